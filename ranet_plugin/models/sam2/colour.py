@@ -73,14 +73,7 @@ class ColourBranch:
 
     def remember(self, sighting: Sighting, logits: np.ndarray, *, pointer: bool) -> None:
         """Store a frame with the mask that was settled on, and its pointer if that is sound."""
-        import os
-
-        self.n = getattr(self, "n", -1) + 1
-        m = self._memorise(sighting.features, logits)
-        if self.n % int(os.environ.get("STRIDE", 1)) == 0:
-            self._memories.appendleft(m)
-        else:
-            self._memories[0] = m
+        self._memories.appendleft(self._memorise(sighting.features, logits))
         if pointer:
             self._pointers.appendleft(sighting.pointer)
             self._hues[1] = _hue(sighting.crop, logits)
