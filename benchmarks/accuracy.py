@@ -16,7 +16,16 @@ from unittest.mock import patch
 
 import cv2
 import numpy as np
-from videos import CUBES, REPORTING_SEED, TUNING_SEED, Video, clip, clip_twice, scene
+from videos import (
+    CUBES,
+    REPORTING_SEED,
+    TUNING_SEED,
+    Video,
+    clip,
+    clip_twice,
+    clip_with_absence,
+    scene,
+)
 
 from ranet_plugin import Tracker
 from ranet_plugin.data.boxes import iou
@@ -36,7 +45,8 @@ PARTS: dict[str, dict[str, float]] = {
     },
     "gliding": {"models.sam2.glide._MOST_FRAMES": 0},
     "weights every frame": {"fusion.reliability._AGILITY": 0},
-    "searching the frame": {"models.sam2.search._PATIENCE": 10**6},
+    "searching the frame": {"models.sam2.target._PATIENCE": 10**6},
+    "the trial after a break": {"models.sam2.target._LONGEST_TRIAL": 0},
     "comparing the cameras": {"fusion.views._PART": -2, "fusion.views._STILL": 10**6},
 }
 
@@ -70,8 +80,10 @@ def rows() -> list[Row]:
     for kind in ("occlusion", "light"):
         other = partial(row, f"simulated {kind}", partial(scene, kind=kind), 12)
         table += [other(), other(use="rgb"), other(csrt=True)]
-    gone = partial(row, "simulated absence", partial(scene, kind="vanish"), 10)
-    table += [gone(), gone(without="searching the frame")]
+    gone = partial(row, "simulated absence", partial(scene, kind="vanish"), 30)
+    table += [gone(), gone(use="rgb"), gone(without="searching the frame")]
+    table.append(gone(without="the trial after a break"))
+    table.append(row("real, absence", clip_with_absence, _CLIPS))
     dark = partial(row, "simulated, black RGB", partial(scene, black=True), 6)
     table += [dark(), dark(use="hsi")]
 

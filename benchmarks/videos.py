@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,9 +13,11 @@ import numpy as np
 from ranet_plugin.data.boxes import AxisMap, Box
 from ranet_plugin.data.layouts import find_sequences
 from ranet_plugin.data.simulator import Recipe, Scene, Sources, Sprite
+from ranet_plugin.data.simulator.scene import ABSENCE
 from ranet_plugin.data.simulator.spectra import Palette
 
 TUNING_SEED, REPORTING_SEED = 0, 7200
+_LEAVES = 20  # frames before an absence from a real clip, and after it
 _SMALL = 22  # pixels: the root of a shrunk target's area
 
 Frames = dict[str, np.ndarray]
@@ -67,6 +69,27 @@ def clip_twice(data: Path, index: int, camera: tuple[float, float, int]) -> Vide
             yield given | {"false_colour": past[-1], "rgb": cv2.warpAffine(past[0], place, size)}
 
     return Video(video.truth, frames(), AxisMap((scale, scale), tuple(offset))(box))
+
+
+def clip_with_absence(data: Path, index: int) -> Video:
+    """A real clip whose target is painted out for a while. On its return, the frame is rolled
+    sideways so that it is in the other half."""
+    video = clip(data, index)
+    truth, returns = video.truth[: _LEAVES + ABSENCE + _LEAVES].copy(), _LEAVES + ABSENCE
+    images = [frames["rgb"].copy() for frames in islice(video.frames, len(truth))]
+    height, width, _ = images[0].shape
+    for image, box in zip(images[_LEAVES:returns], truth[_LEAVES:returns], strict=True):
+        hole = Box.around(Box(*box).centre, 1.3 * box[2:]).clipped(width, height)
+        x, y, w, h = map(round, hole)
+        marked = np.zeros((height, width), np.uint8)
+        marked[y : y + h, x : x + w] = 1
+        image[:] = cv2.inpaint(image, marked, 3, cv2.INPAINT_TELEA)
+    truth[_LEAVES:returns] = np.nan
+    shift = round(width * (0.25 if Box(*truth[returns]).centre[0] > width / 2 else 0.75))
+    shift -= round(Box(*truth[returns]).centre[0])
+    truth[returns:, 0] += shift
+    images[returns:] = [np.roll(image, shift, 1) for image in images[returns:]]
+    return Video(truth, ({"rgb": image} for image in images))
 
 
 def _noise(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -23,6 +24,11 @@ class Layer:
     def crop(self, window: Box, size: int | tuple[int, int], fill: ArrayLike) -> np.ndarray:
         """Cut a window given in the frame's coordinates; see `data.crop.crop`."""
         return crop(self.pixels, self.mapping(window), size, fill)
+
+    def thumbnail(self, window: Box, size: tuple[int, int]) -> np.ndarray:
+        """A crop whose pixels are each averaged from four, so that it does not alias."""
+        large = self.crop(window, (2 * size[0], 2 * size[1]), 0)
+        return cv2.resize(large, size, interpolation=cv2.INTER_AREA)
 
 
 @dataclass(frozen=True)

@@ -48,14 +48,11 @@ class Materials:
         known = self._seen > 0
         return _distances(self._values[known], self._variance[known], spectra)
 
-    def nearest(self, spectra: Spectra) -> np.ndarray:
-        return self.distances(spectra).min(0, initial=1e6)
-
-    def prominence(self, spectra: Spectra) -> np.ndarray:
+    def prominence(self, distances: np.ndarray) -> np.ndarray:
         """0 to 1: 1 where a spectrum is of one of the main materials, less for a minor one."""
         share = self._share[self._seen > 0]
         weights = (share / (_MAIN * share.max(initial=1e-9))).clip(max=1)
-        return ((self.distances(spectra) < _MATCH + 1) * weights[:, None]).max(0, initial=0)
+        return ((distances < _MATCH + 1) * weights[:, None]).max(0, initial=0)
 
     def surprise(self, spectra: Spectra) -> np.ndarray:
         """0 to 1: how far each spectrum departs from the material nearest in colour, beyond what
@@ -129,14 +126,12 @@ class MaterialModel:
     def read(self, cube: Layer, picture: Layer, window: Box, size: tuple[int, int]) -> Reading:
         """Judge a window at a resolution of (width, height)."""
         spectra = self._spectra(cube.crop(window, size, 0), picture.crop(window, size, 0))
-        own, other = (
-            bank.nearest(spectra).clip(max=_MATCH + 1).reshape(size[::-1])
-            for bank in (self._own, self._other)
-        )
+        to_own, to_other = self._own.distances(spectra), self._other.distances(spectra)
+        own, other = (d.min(0, initial=_MATCH + 1).reshape(size[::-1]) for d in (to_own, to_other))
         verdict = np.sign(other - own) * (np.abs(other - own) - _TIE).clip(0, 1)
         # Light or a new side changes colour and spectrum together: that is for colour to judge.
         surprise = self._own.surprise(spectra).reshape(own.shape)
-        prominence = self._own.prominence(spectra).reshape(own.shape)
+        prominence = self._own.prominence(to_own).reshape(own.shape)
         verdict *= np.where(verdict < 0, surprise, prominence)
         # On an edge the variance is high, and the nearer material may be neither of its two.
         verdict /= 1 + (spectra.variance.reshape(own.shape) / (_EDGE * self._usual_variance)) ** 2

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from ranet_plugin.data.boxes import Box, iou
 from ranet_plugin.data.frame import Frame, Layer
 from ranet_plugin.data.simulator import Recipe, Scene
+from ranet_plugin.models.base import Mask
 from ranet_plugin.models.sam2 import masks, search, vote
 from ranet_plugin.models.sam2.colour import Sighting
 from ranet_plugin.models.sam2.glide import Glide
@@ -76,15 +77,44 @@ def test_a_mask_glides_with_a_target_that_only_moves_and_not_for_ever():
         assert Glide(Layer(image), sighting).look(Layer(changed), np.zeros(2)) is None
 
 
-@given(st.integers(50, 900), st.integers(50, 500), st.floats(12, 200))
-def test_the_sweep_covers_the_frame(width, height, side):
-    frame, covered = Frame(width, height, {}), np.zeros((height, width), bool)
-    for lost in filter(search.is_roaming, range(330)):
-        x, y, w, h = map(
-            round, search.tile(lost, np.array([side, side]), frame).clipped(width, height)
-        )
-        covered[y : y + h, x : x + w] = True
-    assert covered.all()
+def blobs(*places):
+    """A grey picture with a red square, shaded from left to right, at each x, y, brightness."""
+    image = np.full((200, 400, 3), 110, np.uint8)
+    for x, y, brightness in places:
+        image[y : y + 20, x : x + 20] = np.outer(np.linspace(0.6, 1, 20), (brightness, 30, 30))
+    return Layer(image)
+
+
+def searching():
+    frame, window = Frame(400, 200, {}), Box(0, 0, 56, 56)
+    box = Box(18, 18, 20, 20)
+    return frame, search.Search(frame, blobs((18, 18, 250)), Mask(logits(box), window), box, None)
+
+
+@given(st.integers(0, 380), st.integers(0, 180))
+def test_the_search_offers_the_target_wherever_it_is(x, y):
+    frame, finder = searching()
+    assert finder.offer(frame, blobs((x, y, 250))).window.centre == pytest.approx(
+        (x + 10, y + 10), abs=4
+    )
+
+
+def test_the_search_moves_on_from_a_place_but_notices_an_arrival():
+    frame, finder = searching()
+    decoys = [(50, 50, 200), (300, 150, 200)]
+    offered = {tuple(finder.offer(frame, blobs(*decoys)).window.centre // 50) for _ in range(30)}
+    assert {(1, 1), (6, 3)} < offered
+    arrival = finder.offer(frame, blobs(*decoys, (200, 30, 250)))
+    assert arrival.window.centre == pytest.approx((210, 40), abs=4)
+
+
+def test_beside_a_followed_object_only_a_likelier_one_is_offered():
+    frame, finder = searching()
+    picture, dull, bright = blobs((50, 50, 150), (300, 150, 250)), (50, 50), (300, 150)
+    assert finder.offer(frame, picture, Box(*bright, 20, 20)) is None
+    lead = finder.offer(frame, picture, Box(*dull, 20, 20))
+    assert lead.window.centre == pytest.approx((310, 160), abs=4)
+    assert lead.advantage > 0.2
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -112,4 +142,7 @@ def test_the_spectrum_objects_to_a_look_alike_and_finds_the_target(seed):
     frame, picture, window, mask, box = view(12)  # a look-alike is over the target
     assert branch.vote(frame.layers["hsi"], picture, window, mask, area).objection > 0.2
     frame, picture, *_, box = view(47)
-    assert np.hypot(*(branch.scan(frame, picture, box.size, area) - box.centre)) < 8
+    scores = branch.scan(frame.layers["hsi"], picture, Box(0, 0, 320, 192), (80, 48))
+    mass = cv2.blur(scores.clip(min=0), (int(box.w / 4), int(box.h / 4)), borderType=0)
+    best = 4 * np.array(cv2.minMaxLoc(mass)[3]) + 2
+    assert np.hypot(*(best - box.centre)) < 8

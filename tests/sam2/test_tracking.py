@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import av
+import cv2
 import numpy as np
 import pytest
 
@@ -52,6 +53,27 @@ def test_a_vanished_target_keeps_a_box_and_is_found_elsewhere(seed):
     assert all(r.confidence < 0.25 and r.mask is None and r.spectrum is None for r in gone)
     assert iou(results[-1].box, scene.truth[-1]) > 0.7
     assert results[-1].confidence > 0.6
+
+
+@pytest.mark.parametrize("trial", [True, False])
+def test_a_decoy_taken_for_the_target_is_given_up_when_the_target_returns(trial, monkeypatch):
+    if not trial:
+        monkeypatch.setattr("ranet_plugin.models.sam2.target._LONGEST_TRIAL", 0)
+    ground = cv2.blur(np.random.default_rng(0).integers(60, 160, (200, 400, 3), "uint8"), (3, 3))
+
+    def picture(target=None):
+        image = ground.copy()
+        for centre, spot in [((200, 150), (209, 150))] + [(target, target)] * bool(target):
+            cv2.circle(image, centre, 18, (220, 40, 40), -1)
+            cv2.circle(image, spot, 6, (250, 250, 250), -1)
+        return image
+
+    tracker = Tracker()
+    tracker.init((32, 32, 37, 37), picture((50, 50)))
+    *_, away = (tracker.update(picture()) for _ in range(15))
+    assert away.box.centre == pytest.approx((200, 150), abs=4)
+    *_, back = (tracker.update(picture((340, 50))) for _ in range(5))
+    assert back.box.centre == pytest.approx((340, 50) if trial else (200, 150), abs=4)
 
 
 def test_init_resets_all_and_trackers_share_a_network():

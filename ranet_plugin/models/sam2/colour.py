@@ -1,6 +1,5 @@
 """The colour branch: SAM 2's masks for one object, and its memory of that object."""
 
-from collections import deque
 from typing import NamedTuple
 
 import cv2
@@ -25,13 +24,16 @@ class Sighting(NamedTuple):
     confidence: float
     """The IoU that the network expects of the mask, times the chance that the object is there."""
     crop: np.ndarray
-    features: np.ndarray
+    levels: tuple[np.ndarray, ...]
+    """The crop as encoded: features, detail and fine."""
     pointer: np.ndarray
 
 
 class ColourBranch:
+    """It changes nothing in place, so a shallow copy keeps the memory as it is now."""
+
     def __init__(self, programs: Programs, layer: Layer, window: Box, box: Box) -> None:
-        """Segment the object in `box`; `first` is then its mask."""
+        """Segment the object in `box`; `first` is then that sighting."""
         self._programs = programs
         crop = layer.crop(window, CROP, _FILL)
         levels = programs["encode"](crop)
@@ -46,21 +48,33 @@ class ColourBranch:
         ]
         best = int(np.argmax(quality + merit))
         outside = ~masks.cells(box, window)
-        self.first = masks.without_islands(masks.cleared(candidates[best], outside))
-        if _fit(self.first, window, box) < 0.3:  # no object stands out: follow the whole box
-            self.first = masks.cleared(np.full_like(self.first, masks.CERTAIN), outside)
-        self._first = self._memorise(levels[0], self.first * 100), pointers[best]
-        self._hues = [_hue(crop, self.first)] * 2  # the first and the latest
-        self._memories = deque([self._first[0]] * RECENT_FRAMES, RECENT_FRAMES)
-        self._pointers = deque([self._first[1]] * (POINTERS - 1), POINTERS - 1)
+        mask = masks.without_islands(masks.cleared(candidates[best], outside))
+        if _fit(mask, window, box) < 0.3:  # no object stands out: follow the whole box
+            mask = masks.cleared(np.full_like(mask, masks.CERTAIN), outside)
+        self.first = Sighting(window, mask, True, 1.0, crop, levels, pointers[best])
+        self._first_memory = self._memorise(levels[0], mask * 100)
+        self._hues = (_hue(crop, mask),) * 2  # the first and the latest
+        self._memories = (self._first_memory,) * RECENT_FRAMES
+        self._pointers = (self.first.pointer,) * (POINTERS - 1)
 
     def look(self, layer: Layer, window: Box, expected: Box, bounds: tuple[int, int]) -> Sighting:
         """Return the best of the network's three masks, given the box that is expected and the
         frame's width and height."""
         crop = layer.crop(window, CROP, _FILL)
-        features, *finer = self._programs["encode"](crop)
-        memories = np.stack([self._first[0], *self._memories])
-        pointers = np.stack([self._first[1], *self._pointers])
+        return self.segment(window, crop, self._programs["encode"](crop), expected, bounds)
+
+    def segment(
+        self,
+        window: Box,
+        crop: np.ndarray,
+        levels: tuple[np.ndarray, ...],
+        expected: Box,
+        bounds: tuple[int, int],
+    ) -> Sighting:
+        """As `look`, for a crop that is already encoded."""
+        features, *finer = levels
+        memories = np.stack([self._first_memory, *self._memories])
+        pointers = np.stack([self.first.pointer, *self._pointers])
         (recalled,) = self._programs["recall"](features, memories, pointers)
         candidates, quality, pointers, presence = self._programs["segment"](recalled, *finer)
         tidy = [masks.without_islands(candidate) for candidate in candidates]
@@ -69,14 +83,14 @@ class ColourBranch:
         present = bool(presence[0] > 0)
         logits = masks.cleared(tidy[best], ~(present & masks.cells(Box(0, 0, *bounds), window)))
         confidence = float(quality[best] * (1 + np.tanh((presence[0] - _EVEN_ODDS) / 2)) / 2)
-        return Sighting(window, logits, present, confidence, crop, features, pointers[best])
+        return Sighting(window, logits, present, confidence, crop, levels, pointers[best])
 
     def remember(self, sighting: Sighting, logits: np.ndarray, *, pointer: bool) -> None:
         """Store a frame with the mask that was settled on, and its pointer if that is sound."""
-        self._memories.appendleft(self._memorise(sighting.features, logits))
+        self._memories = (self._memorise(sighting.levels[0], logits), *self._memories[:-1])
         if pointer:
-            self._pointers.appendleft(sighting.pointer)
-            self._hues[1] = _hue(sighting.crop, logits)
+            self._pointers = (sighting.pointer, *self._pointers[:-1])
+            self._hues = self._hues[0], _hue(sighting.crop, logits)
 
     def knows_hue(self, sighting: Sighting, logits: np.ndarray) -> bool:
         """The network goes by shape, and may take any lone object of that shape for the target."""

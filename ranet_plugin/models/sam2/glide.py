@@ -46,8 +46,6 @@ class Glide:
         return self._sighting._replace(window=Box.around(window.centre + self._shift, window.size))
 
     def _patch(self, picture: Layer, region: Box) -> np.ndarray:
-        """A region at one pixel a cell, averaged from four so that it does not alias."""
+        """A region at one pixel a cell."""
         w, h = np.rint(region.size / self._cell).astype(int).tolist()
-        return cv2.resize(
-            picture.crop(region, (2 * w, 2 * h), 0), (w, h), interpolation=cv2.INTER_AREA
-        )
+        return picture.thumbnail(region, (w, h))

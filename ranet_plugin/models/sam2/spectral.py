@@ -1,12 +1,10 @@
 """The material model at work beside the colour branch: its vote, and when it may learn."""
 
-from collections import deque
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from ranet_plugin.data.boxes import AxisMap, Box
+from ranet_plugin.data.boxes import Box
 from ranet_plugin.data.frame import Frame, Layer
 from ranet_plugin.models.material import MaterialModel, Reading
 from ranet_plugin.models.sam2 import masks
@@ -15,8 +13,6 @@ from ranet_plugin.models.sam2.shapes import MASK
 _SIZE = (MASK, MASK)
 _SAYS_NOTHING = 0.2  # a contrast that noise and chance reach
 _MEMORY = 0.1  # the weight of one frame in the running contrast and fidelity
-_SCAN_CELLS = 8  # across the target, when the whole frame is searched
-_MOST_SCAN_CELLS = 160**2
 
 
 class Vote(NamedTuple):
@@ -50,7 +46,6 @@ class SpectralBranch:
         self._model.learn_target(reading, inside, new=12)
         self._model.learn_others(reading, _surroundings(mask, window, box), new=36)
         reading = self._model.read(cube, colour, window, _SIZE)
-        self._offered: deque[Box | None] = deque(maxlen=3)
         self._contrast = _contrast(reading, mask, window, box)
         self._fidelity = float(reading.own[inside].mean())
 
@@ -93,7 +88,6 @@ class SpectralBranch:
         """Learn from a frame in which the target was found; `sure` if colour vouches for it."""
         reading, inside, outside = vote.reading, _core(mask), _surroundings(mask, window, box)
         recognised = _share(reading.own, inside)
-        self._offered.clear()
         if sure:
             self._fidelity += _MEMORY * (recognised - self._fidelity)
         if sure and recognised > 0.6:
@@ -105,29 +99,9 @@ class SpectralBranch:
             outside &= ~masks.grown(reading.score > 0.2, 1)
         self._model.learn_others(reading, outside)
 
-    def scan(self, frame: Frame, colour: Layer, size: np.ndarray, area: float) -> np.ndarray | None:
-        """Return the centre of the likeliest patch of the target's materials in the frame,
-        other than those that the last few scans offered."""
-        if not self.strength or "hsi" not in frame.layers:
-            return None
-        whole = _whole(frame)
-        cell = max(1, area**0.5 / _SCAN_CELLS, whole.scale / _MOST_SCAN_CELLS**0.5)
-        columns, rows = np.ceil(whole.size / cell).astype(int).tolist()
-        score = self._model.read(frame.layers["hsi"], colour, whole, (columns, rows)).score.clip(
-            min=0
-        )
-        for box in filter(None, self._offered):
-            x, y, w, h = (round(value / cell) for value in box.clipped(frame.width, frame.height))
-            score[y : y + h, x : x + w] = 0
-        span = tuple(np.ceil(size / cell).astype(int).tolist())
-        mass = cv2.boxFilter(score, -1, span, normalize=False, borderType=cv2.BORDER_CONSTANT)
-        _, most, _, (x, y) = cv2.minMaxLoc(mass)
-        if most * cell**2 < 0.2 * self.strength * area:
-            self._offered.append(None)
-            return None
-        centre = AxisMap.between(Box(0, 0, columns, rows), whole)(Box(x, y, 1, 1)).centre
-        self._offered.append(Box.around(centre, 1.5 * size))
-        return centre
+    def scan(self, cube: Layer, colour: Layer, region: Box, size: tuple[int, int]) -> np.ndarray:
+        """Score a region of any shape, at a resolution of (width, height)."""
+        return self._model.read(cube, colour, region, size).score
 
 
 def _whole(frame: Frame) -> Box:
