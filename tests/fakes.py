@@ -12,6 +12,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from ranet_plugin.data.box_files import format_boxes
 from ranet_plugin.data.boxes import Box
 from ranet_plugin.data.mosaic import CAMERAS, to_mosaic
 from ranet_plugin.files import sha256
@@ -153,3 +154,8 @@ def write_otb(folder, frames=5, seed=0):
     write_frames(folder / "img", colour(cubes), suffix=".jpg")
     np.savetxt(folder / "groundtruth_rect.txt", boxes, "%g", ",")
     return boxes
+
+
+def write_boxes(path, boxes):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(format_boxes(boxes))

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ranet_plugin.errors import RanetError
-from ranet_plugin.files import atomic
 
 MAX_BYTES = 2**26  # about two million boxes
 
@@ -61,12 +60,6 @@ def format_boxes(boxes: ArrayLike, separator: str = "\t") -> str:
     """Return N×4 boxes as lines of text, to a thousandth of a pixel."""
     rows = np.asarray(boxes, float).round(3) + 0.0  # adding 0 turns -0 into 0
     return "".join(separator.join(f"{value:.10g}" for value in row) + "\n" for row in rows)
-
-
-def write_boxes(path: Path, boxes: ArrayLike) -> None:
-    """Write a result file, whole or not at all."""
-    with atomic(path) as partial:
-        partial.write_bytes(format_boxes(boxes).encode())
 
 
 def _read_plain(lines: list[str]) -> np.ndarray | None:

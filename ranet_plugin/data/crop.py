@@ -76,9 +76,10 @@ def _block(
     if left < right and top < bottom:
         rows = slice(y + top * skip, y + bottom * skip, skip)
         columns = slice(x + left * skip, x + right * skip, skip)
-        block[top:bottom, left:right] = pixels[rows, columns]
-    if pixels.dtype.kind == "f":
-        np.nan_to_num(block, copy=False, posinf=0, neginf=0)
+        inside = block[top:bottom, left:right]
+        inside[:] = pixels[rows, columns]
+        if pixels.dtype.kind == "f":
+            np.copyto(inside, 0, where=~np.isfinite(inside))
     return block
 
 

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
+from fakes import write_boxes
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ranet_plugin import RanetError
 from ranet_plugin.data import box_files
-from ranet_plugin.data.box_files import read_boxes, read_truth, write_boxes
+from ranet_plugin.data.box_files import read_boxes, read_truth
 
 BOXES = [[1012.5, 30, 40, 50], [-3, 31.25, 41, 52]]
 NAN = [np.nan] * 4

@@ -3,11 +3,10 @@ import subprocess
 import sys
 
 import pytest
-from fakes import write_hot2020, write_hot2023, write_otb
+from fakes import write_boxes, write_hot2020, write_hot2023, write_otb
 
 from ranet_plugin import RanetError
 from ranet_plugin.cli import main
-from ranet_plugin.data.box_files import write_boxes
 from ranet_plugin.evaluation.results import load_truth, match_results, name_folders
 
 

@@ -3,9 +3,9 @@ import sys
 import fakes
 import numpy as np
 import pytest
+from fakes import write_boxes
 
 from ranet_plugin.cli import main
-from ranet_plugin.data.box_files import write_boxes
 
 
 @pytest.fixture

@@ -6,11 +6,10 @@ import subprocess
 import cv2
 import numpy as np
 import pytest
-from fakes import write_hot2020
+from fakes import write_boxes, write_hot2020
 from matplotlib.figure import Figure
 
 from ranet_plugin import RanetError
-from ranet_plugin.data.box_files import write_boxes
 from ranet_plugin.data.spreadsheets import format_csv
 from ranet_plugin.evaluation.metrics import RULES
 from ranet_plugin.evaluation.report import write_report

@@ -2,9 +2,9 @@ import zipfile
 
 import numpy as np
 import pytest
-from fakes import write_hot2020, write_hot2023
+from fakes import write_boxes, write_hot2020, write_hot2023
 
-from ranet_plugin.data.box_files import read_boxes, write_boxes
+from ranet_plugin.data.box_files import read_boxes
 
 ENTRY = """ID,x,y,width,height
 vis-ball&mirror9_1,1,2,3.5,4
