@@ -43,6 +43,7 @@ PARTS: dict[str, dict[str, float]] = {
         "models.sam2.motion._SQUEEZE": 1,
         "models.sam2.motion._FASTEST_SHRINK": 0.3,
     },
+    "completing a hidden part": {"models.sam2.completion._SAME": 2},
     "gliding": {"models.sam2.glide._MOST_FRAMES": 0},
     "weights every frame": {"fusion.reliability._AGILITY": 0},
     "searching the frame": {"models.sam2.target._PATIENCE": 10**6},
@@ -70,7 +71,7 @@ def rows() -> list[Row]:
         table += [real(), real(csrt=True)]
         if order == "forwards":
             table += [real(precision="fp32"), real(without="the whole-object box")]
-            table.append(real(without="gliding"))
+            table += [real(without="gliding"), real(without="completing a hidden part")]
     for cube in CUBES:
         table.append(row(f"real, cube of {cube}", partial(clip, cube=cube), _CLIPS))
 
@@ -80,6 +81,8 @@ def rows() -> list[Row]:
     for kind in ("occlusion", "light"):
         other = partial(row, f"simulated {kind}", partial(scene, kind=kind), 12)
         table += [other(), other(use="rgb"), other(csrt=True)]
+        if kind == "occlusion":
+            table.append(other(without="completing a hidden part"))
     gone = partial(row, "simulated absence", partial(scene, kind="vanish"), 30)
     table += [gone(), gone(use="rgb"), gone(without="searching the frame")]
     table.append(gone(without="the trial after a break"))

@@ -12,6 +12,7 @@ from ranet_plugin.data.simulator import Recipe, Scene
 from ranet_plugin.models.base import Mask
 from ranet_plugin.models.sam2 import masks, search, vote
 from ranet_plugin.models.sam2.colour import Sighting
+from ranet_plugin.models.sam2.completion import WholeView
 from ranet_plugin.models.sam2.glide import Glide
 from ranet_plugin.models.sam2.motion import Motion
 from ranet_plugin.models.sam2.spectral import SpectralBranch
@@ -75,6 +76,36 @@ def test_a_mask_glides_with_a_target_that_only_moves_and_not_for_ever():
     assert [bool(glide.look(moved, np.zeros(2))) for _ in range(3)] == [True, True, False]
     for changed in (image[::-1], 0 * image):
         assert Glide(Layer(image), sighting).look(Layer(changed), np.zeros(2)) is None
+
+
+def textured(shift=0, width=20, covered=False):
+    """A sighting of the left `width` cells of a textured square; the rest is covered, or gone."""
+    image, square = np.full((56, 56, 3), 90, np.uint8), Box(18 + shift, 18, width, 20)
+    texture = np.random.default_rng(0).integers(256, size=(20, 20, 3), dtype="uint8")
+    image[18:38, square.x : square.x + width] = cv2.blur(texture, (2, 2))[:, :width]
+    if covered:
+        image[10:46, square.x + width :] = 200
+    crop = cv2.resize(image, (224, 224), interpolation=cv2.INTER_NEAREST)
+    return Sighting(WINDOW, logits(square), True, 0.9, crop, None, None), logits(square)
+
+
+@given(st.integers(-5, 5), st.integers(9, 16))
+def test_a_covered_part_is_completed_but_not_one_that_has_drawn_in(shift, width):
+    view = WholeView.of(*textured())
+    sighting, visible = textured(shift, width, covered=True)
+    kept, hidden = view.complete(sighting, visible)
+    whole = masks.extent(np.maximum(visible, hidden), WINDOW)
+    assert whole == pytest.approx((18 + shift, 18, 20, 20), abs=1)
+    assert kept.logits is view.logits
+    assert view.complete(*textured(shift, width))[1] is None
+
+
+def test_another_texture_is_not_completed_and_replaces_the_view():
+    sighting, visible = textured(0, 12, covered=True)
+    other = sighting._replace(crop=sighting.crop[::-1].copy())
+    view, hidden = WholeView.of(*textured()).complete(other, visible)
+    assert hidden is None
+    assert view.logits is visible
 
 
 def blobs(*places):

@@ -58,6 +58,11 @@ def grown(marked: np.ndarray, by: int) -> np.ndarray:
     return change(marked.view(np.uint8), np.ones((2 * abs(by) + 1,) * 2, np.uint8)).view(bool)
 
 
+def opened(marked: np.ndarray) -> np.ndarray:
+    """Drop what is too thin to be more than an outline."""
+    return grown(grown(marked, -1), 1)
+
+
 def parts(marked: np.ndarray) -> np.ndarray:
     """Return K×MASK×MASK: each connected part of the marked cells that is no mere island."""
     _, labels, stats, _ = cv2.connectedComponentsWithStats(marked.view(np.uint8))

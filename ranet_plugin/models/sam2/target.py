@@ -4,6 +4,7 @@ A track that took up something else while the target was gone would soon be sure
 learns what it follows. So after a break, a copy of the track from before it goes on searching.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -20,6 +21,7 @@ from ranet_plugin.runtime import Programs
 _PATIENCE = 5  # frames after a break before the rest of the frame is searched
 _SEARCH_EVERY, _CHECK_EVERY = 3, 4  # frames, while something is followed on trial
 _CLEARED = 0.75  # the credit that ends a trial
+_FADE = 0.025  # of the standing, in a frame
 _LONGEST_TRIAL = 250  # frames; by then the old memory may no longer know the target itself
 
 
@@ -33,13 +35,16 @@ class _Trial:
     """Frames since the track last took something up."""
     credit: float = 0.0
     """The confidence that the trusted copy has in it."""
+    standing: float = 1.0
+    """The best evidence for it, fading with time: a target may be half hidden for a while."""
     far: bool = False
     """Whether it turned up out of nowhere. The network alone cannot clear such an object."""
 
-    @property
-    def to_beat(self) -> float:
-        """What a rival's confidence and its advantage in likeness must add up to."""
-        return self.credit + (0.1 if self.far else 0.3)
+    def advantage_needed(self, confidence: float) -> float:
+        """By how much a rival of this confidence must be more like the target, to take over."""
+        if self.far:
+            return self.credit + 0.1 - confidence
+        return 0 if confidence > self.standing + 0.3 else math.inf
 
 
 class Sam2Target:
@@ -58,7 +63,7 @@ class Sam2Target:
             rival = self._trusted.copy()
             sighting = rival.look(frame, picture, lead.window)
             unopposed = self._track.lost > _PATIENCE
-            if unopposed or sighting.confidence + lead.advantage > self._trial.to_beat:
+            if unopposed or lead.advantage > self._trial.advantage_needed(sighting.confidence):
                 self._acting = rival
                 return rival.observe(frame, picture, sighting)
         return self._track.observe(frame, picture)
@@ -77,13 +82,14 @@ class Sam2Target:
         if not self._trial and not self._track.steady:
             self._trial = _Trial(self._trusted.search())
         if trial := self._trial:
-            trial.frames += 1
+            trial.frames, trial.standing = trial.frames + 1, max(trial.standing - _FADE, 0)
             if estimate.lost:
                 return estimate
             trial.followed = 1 if resumed else trial.followed + 1
             trial.far |= bool(iou(estimate.box, expected) == 0)
             if trial.followed % _CHECK_EVERY == 1:
                 trial.credit = self._trusted.opinion_of(self._track)
+            trial.standing = max(trial.standing, trial.credit, self._track.recognition)
             if (trial.far or trial.credit < _CLEARED) and trial.followed < _LONGEST_TRIAL:
                 confidence = (estimate.confidence + trial.credit) / 2
                 return replace(estimate, confidence=max(confidence, self._track.recognition))
@@ -99,10 +105,10 @@ class Sam2Target:
             return None
         if track.lost > _PATIENCE:  # every third frame stays at the expected place
             return trial.search.offer(frame, picture) if track.lost % 3 else None
-        if trial.frames <= 2 * _PATIENCE or trial.frames % _SEARCH_EVERY:
+        least = trial.advantage_needed(1)
+        if trial.frames % _SEARCH_EVERY or least == math.inf:
             return None
-        # With less of an advantage, a rival would lose even at full confidence.
-        return trial.search.offer(frame, picture, track.expected, trial.to_beat - 1)
+        return trial.search.offer(frame, picture, track.expected, least)
 
     def _picture(self, frame: Frame) -> Layer:
         if "rgb" in frame.layers:

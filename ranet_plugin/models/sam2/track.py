@@ -14,6 +14,7 @@ from ranet_plugin.data.frame import Frame, Layer
 from ranet_plugin.models.base import Estimate, Evidence, Mask
 from ranet_plugin.models.sam2 import masks, search, vote
 from ranet_plugin.models.sam2.colour import ColourBranch, Sighting
+from ranet_plugin.models.sam2.completion import WholeView
 from ranet_plugin.models.sam2.glide import Glide
 from ranet_plugin.models.sam2.motion import Motion
 from ranet_plugin.models.sam2.shapes import CROP
@@ -22,7 +23,9 @@ from ranet_plugin.runtime import Programs
 
 _GOOD = 0.5  # the confidence from which a frame is remembered
 _FAINT = 0.2  # the least that takes up a lost target again, or follows a leap
-_GLIMPSE, _SWOLLEN = 0.08, 1.5  # of the target's area: too little to count, and too much to learn
+_USUAL = 0.25  # the share by which the area of a whole object may differ from the expected
+# Of the target's area: too little to count, too little to recognise, and too much to learn.
+_GLIMPSE, _FRAGMENT, _SWOLLEN = 0.08, 1 / 3, 1.5
 
 
 class Track:
@@ -34,13 +37,15 @@ class Track:
         first = self._sighting.logits
         self.first_mask = self._mask = Mask(first, window)
         self._ruler = masks.Ruler(first, window, box)
+        self._view = WholeView.of(self._sighting, first)
+        self._hidden: np.ndarray | None = None
         self._fill = masks.area(first, window) / box.scale**2
         self._spectral = None
         if "hsi" in frame.layers:
             self._spectral = SpectralBranch(frame, picture, window, first > 0, box)
         self._vote: Vote | None = None
         self._glide: Glide | None = None
-        self._placed = True
+        self._placed, self._visible = True, 1.0
         self.lost = 0
         """Frames since the object was seen."""
         self.recognition = 0.0
@@ -107,17 +112,22 @@ class Track:
         visible = masks.area(logits, window) / self._area
         seen = self._ruler(logits, window, visible)
         overlap = float(iou(seen, self.expected)) if seen and self._placed else 0
-        if not (
-            seen and visible >= _GLIMPSE and self._believes(overlap, logits, visible, confidence)
-        ):
+        if not seen or not self._believes(overlap, logits, visible, confidence):
             return self.miss(self.frame)
 
         if self.lost and not overlap:
             self._motion.jump(seen.centre)
         self.lost, self._placed, self._mask = 0, True, Mask(logits, window)
         self.steady = overlap > 0 and confidence > _GOOD
-        box = self._motion.correct(seen, hidden=(claimed & ~mask).sum() > 0.1 * mask.sum())
+        self._visible = visible
+        whole, known = self._completed(logits)
+        covered = (claimed & ~mask).sum() > 0.1 * mask.sum()
+        box = self._motion.correct(whole or seen, hidden=covered)
         self._learn(logits, confidence, agreement, visible)
+        if agreement < 1:
+            self._glide = None
+        elif not self._glide and sighting.confidence > _GOOD and abs(known - 1) < _USUAL:
+            self._glide = Glide(self._picture, sighting)
         self.recognition = float(np.clip(voted, 0, 1))
         return Estimate(box, float(np.clip(confidence, 0, 1)), self._mask)
 
@@ -127,6 +137,22 @@ class Track:
         self._motion.coast(frame.width, frame.height)
         return Estimate(self._motion.box, 0.2 * 0.8**self.lost, lost=True)
 
+    def _completed(self, logits: np.ndarray) -> tuple[Box | None, float]:
+        """Return the box with the hidden part, if one is known, and the share of the expected area
+        that is accounted for."""
+        window = self._sighting.window
+        if self._visible < _FRAGMENT:
+            self._hidden = None
+        elif not self._glide:
+            view, self._hidden = self._view.complete(self._sighting, logits)
+            if self._hidden is not None or abs(self._visible - 1) < _USUAL:
+                self._view = view
+        if self._hidden is None:
+            return None, self._visible
+        whole = np.maximum(logits, self._hidden)
+        known = masks.area(whole, window) / self._area
+        return self._ruler(whole, window, known), known
+
     def _learn(
         self, logits: np.ndarray, confidence: float, agreement: float, visible: float
     ) -> None:
@@ -134,15 +160,11 @@ class Track:
         # A corrected mask is remembered however unsure, or the colour branch would keep its error.
         if not self._glide and (confidence > _GOOD or agreement < 0.9) and visible < _SWOLLEN:
             self._colour.remember(sighting, logits, pointer=agreement > 0.8)
-        self.sure = sighting.confidence > _GOOD and agreement > 0.9 and abs(visible - 1) < 0.25
+        self.sure = sighting.confidence > _GOOD and agreement > 0.9 and abs(visible - 1) < _USUAL
         if self._spectral and self._vote:
             self._spectral.learn(
                 self._vote, logits > 0, sighting.window, self._motion.box, sure=self.sure
             )
-        if agreement < 1:
-            self._glide = None
-        elif self.sure and not self._glide:
-            self._glide = Glide(self._picture, sighting)
 
     @property
     def _area(self) -> float:
@@ -167,6 +189,8 @@ class Track:
         self, overlap: float, logits: np.ndarray, visible: float, confidence: float
     ) -> bool:
         """The less a sighting follows on from the last, the better it has to be."""
+        if visible < _GLIMPSE:
+            return False
         if visible > _SWOLLEN and self._sighting.confidence < _FAINT:
             return False  # the ground, which may share the target's spectrum
         if overlap > 0.5 and not self.lost:
@@ -177,12 +201,12 @@ class Track:
         vouched = bool(spectral and opinion and spectral.vouches(opinion, mask))
         if overlap > 0:
             return not self.lost or vouched or confidence > _FAINT
-        if not self.lost:
+        if not self.lost and self._visible > 0.5:  # what was going out of sight has not leapt
             return confidence > _FAINT
         recognised = opinion is not None and opinion.score[mask].mean() > 0.5
         familiar = recognised or self._colour.knows_hue(self._sighting, logits)
         needed = _FAINT if vouched and recognised else 0.6
-        return familiar and 1 / 3 < visible < 3 and self._sighting.confidence > needed
+        return familiar and _FRAGMENT < visible < 3 and self._sighting.confidence > needed
 
 
 def _agreement(one: np.ndarray, other: np.ndarray) -> float:

@@ -16,7 +16,7 @@ def settle(response: np.ndarray, colour: np.ndarray, window: Box, expected: Box)
     Its outline is finer than the spectrum's, so thin differences count for nothing.
     """
     differs = (response > 0) != (colour > 0)
-    patches = _opened(differs)
+    patches = masks.opened(differs)
     if not patches.any():
         pieces = masks.parts(colour > 0)
         if len(pieces) < 2:
@@ -24,7 +24,7 @@ def settle(response: np.ndarray, colour: np.ndarray, window: Box, expected: Box)
         return _one_object(colour, pieces, colour.clip(max=COLOUR), window, expected)
     overruled = masks.grown(patches, 2) & differs
     logits = np.where(overruled, np.sign(response) * masks.CERTAIN / 2, colour).astype(np.float32)
-    pieces = masks.parts(_opened(logits > 0))
+    pieces = masks.parts(masks.opened(logits > 0))
     if not len(pieces):
         return masks.cleared(logits, logits > 0)
     return _one_object(logits, pieces, response, window, expected)
@@ -42,7 +42,3 @@ def _one_object(
     within = (pieces & masks.cells(reach, window)).sum((1, 2)) > 0.8 * pieces.sum((1, 2))
     kept = masks.grown(main | pieces[within].any(0), 1)
     return masks.cleared(logits, (logits > 0) & ~kept)
-
-
-def _opened(marked: np.ndarray) -> np.ndarray:
-    return masks.grown(masks.grown(marked, -1), 1)
