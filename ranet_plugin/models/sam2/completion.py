@@ -19,7 +19,8 @@ from ranet_plugin.models.sam2.shapes import MASK
 _SAME = 0.7  # the correlation of textures from which the object counts as unchanged
 _FRESH = 0.85  # below it, a view with nothing hidden replaces the earlier one
 _PART = 0.1  # of the object's area: less that is missing or new counts for nothing
-_ZOOMS = (1, 0.96, 1.04)
+_ZOOMS = (0.96, 1.04)
+_REACH = 7  # cells searched to each side
 _SHADING = 2  # cells; smoother changes than this would match anywhere
 _CHANGED = 20  # levels of 255
 _FEWEST_CELLS = 12
@@ -47,7 +48,10 @@ class WholeView(NamedTuple):
         now, mask = WholeView.of(sighting, logits), logits > 0
         if mask.sum() < _FEWEST_CELLS:
             return self, None
-        likeness, zoom, region = max(self._place(now, self.zoom * step) for step in _ZOOMS)
+        place = self._place(now, self.zoom)
+        if place[0] > _SAME - 0.2:  # or else no small zoom will mend it
+            place = max(place, *(self._place(now, self.zoom * step) for step in _ZOOMS))
+        likeness, zoom, region = place
         if likeness < _SAME:
             return now, None
         before = self._cut(self.logits[..., None], region, -masks.CERTAIN)[..., 0]
@@ -69,12 +73,13 @@ class WholeView(NamedTuple):
         marked = (now.logits > 0).view(np.uint8)
         x, y, w, h = cv2.boundingRect(marked)
         region = Box.around(self.window.centre, now.window.size / zoom)
+        left, top = max(x - _REACH, 0), max(y - _REACH, 0)
         likeness, corner = best_match(
-            self._cut(self.texture, region, 0),
+            self._cut(self.texture, region, 0)[top : y + h + _REACH, left : x + w + _REACH],
             now.texture[y : y + h, x : x + w],
             marked[y : y + h, x : x + w],
         )
-        shift = (corner - (x, y)) * region.size / MASK
+        shift = (corner + np.array([left - x, top - y])) * region.size / MASK
         return likeness, zoom, Box.around(region.centre + shift, region.size)
 
     def _cut(self, cells: np.ndarray, region: Box, fill: float) -> np.ndarray:
