@@ -36,7 +36,7 @@ _FOUND_WITHIN = 10  # frames
 _CAMERAS = {"aligned": (0, 1, 0), "moved": (1, 0.9, 0), "late": (0, 1, 16)}  # shift, scale, lag
 
 # Each part is switched off by setting constants of the package.
-PARTS: dict[str, dict[str, float]] = {
+PARTS: dict[str, dict[str, object]] = {
     "the whole-object box": {
         "models.sam2.motion._ZOOM": 1,
         "models.sam2.motion._STRETCH": 1,
@@ -44,7 +44,7 @@ PARTS: dict[str, dict[str, float]] = {
         "models.sam2.motion._FASTEST_SHRINK": 0.3,
     },
     "completing a hidden part": {"models.sam2.completion._SAME": 2},
-    "gliding": {"models.sam2.glide._MOST_FRAMES": 0},
+    "gliding": {"models.sam2.glide._UNCHANGED": ()},
     "weights every frame": {"fusion.reliability._AGILITY": 0},
     "searching the frame": {"models.sam2.target._PATIENCE": 10**6},
     "the trial after a break": {"models.sam2.target._LONGEST_TRIAL": 0},

@@ -73,7 +73,7 @@ def test_a_mask_glides_with_a_target_that_only_moves_and_not_for_ever():
     sighting = Sighting(WINDOW, logits(Box(20, 20, 16, 16)), True, 0.9, image, None, None)
     glide, moved = Glide(Layer(image), sighting), Layer(np.roll(image, (2, -3), (0, 1)))
     assert glide.look(moved, np.zeros(2)).window == pytest.approx((-3, 2, 56, 56), abs=0.2)
-    assert [bool(glide.look(moved, np.zeros(2))) for _ in range(3)] == [True, True, False]
+    assert [bool(glide.look(moved, np.zeros(2))) for _ in range(5)] == [True] * 4 + [False]
     for changed in (image[::-1], 0 * image):
         assert Glide(Layer(image), sighting).look(Layer(changed), np.zeros(2)) is None
 

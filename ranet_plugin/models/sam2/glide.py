@@ -10,14 +10,14 @@ from ranet_plugin.models.sam2 import masks
 from ranet_plugin.models.sam2.colour import Sighting
 from ranet_plugin.models.sam2.shapes import MASK
 
-_MOST_FRAMES = 3
-_UNCHANGED = 0.75  # the correlation above which the network would find the same mask
+# For each frame in turn, the correlation above which the network would find much the same mask.
+_UNCHANGED: tuple[float, ...] = (0.6, 0.7, 0.75, 0.85, 0.85)
 _REACH = 5  # cells searched to each side
 
 
 class Glide:
     def __init__(self, picture: Layer, sighting: Sighting) -> None:
-        self._sighting, self._frames = sighting, 0
+        self._sighting, self._needed = sighting, iter(_UNCHANGED)
         # With its outline, which is all that places a plain object.
         marked = masks.grown(sighting.logits > 0, 1).view(np.uint8)
         x, y, w, h = cv2.boundingRect(marked)
@@ -33,13 +33,12 @@ class Glide:
 
     def look(self, picture: Layer, velocity: np.ndarray) -> Sighting | None:
         """Return the same sighting at the target's new place, or None if it has changed."""
-        self._frames += 1
-        if self._frames > _MOST_FRAMES:
+        if (needed := next(self._needed, None)) is None:
             return None
         guess = self._shift + velocity
         region = Box.around(self._place.centre + guess, self._place.size + 2 * _REACH * self._cell)
         likeness, place = best_match(self._patch(picture, region), self._template, self._marked)
-        if likeness < _UNCHANGED or np.abs(place - _REACH).max() >= _REACH:
+        if likeness < needed or np.abs(place - _REACH).max() >= _REACH:
             return None
         self._shift = guess + (place - _REACH) * self._cell
         window = self._sighting.window
