@@ -111,7 +111,7 @@ class _Linear(_Quantised):
         self.bias = nn.Buffer(layer(mean))
 
     def forward(self, x: Tensor) -> Tensor:
-        image = (x * self.gain + self.shift).reshape(1, 1, -1, x.shape[-1]).permute(0, 3, 1, 2)
+        image = (x.reshape(1, 1, -1, x.shape[-1]) * self.gain + self.shift).permute(0, 3, 1, 2)
         result = functional.conv2d(*self.operands(image), self.bias)
         return result.permute(0, 2, 3, 1).reshape(*x.shape[:-1], -1)
 

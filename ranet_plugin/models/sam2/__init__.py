@@ -13,6 +13,8 @@ from ranet_plugin.models.sam2.target import Sam2Target
 from ranet_plugin.runtime import Engine, Graph, Network, Programs, choose_engine, load_programs
 from ranet_plugin.settings import Settings
 
+_SOURCES = ("graphs.py", "encoder.py", "recall.py", "shapes.py")
+
 
 @dataclass(frozen=True)
 class Sam2Model:
@@ -39,7 +41,7 @@ def load(settings: Settings) -> Sam2Model:
     network = Network(
         "sam2",
         tensors + config,
-        tuple(Path(__file__).with_name(name) for name in ("graphs.py", "recall.py", "shapes.py")),
+        tuple(Path(__file__).with_name(name) for name in _SOURCES),
         build,
         lambda programs: calibration.exercise(Sam2Model(programs, engine)),
     )

@@ -16,7 +16,8 @@ from torch.nn import functional
 from transformers import Sam2VideoConfig, Sam2VideoModel
 
 from ranet_plugin.models.sam2 import weights
-from ranet_plugin.models.sam2.recall import Recall, linear
+from ranet_plugin.models.sam2.encoder import Encode
+from ranet_plugin.models.sam2.recall import Recall
 from ranet_plugin.models.sam2.shapes import CROP, GRID, MASK, POINTERS, RECENT_FRAMES
 from ranet_plugin.runtime import Graph
 
@@ -58,80 +59,6 @@ def build_graphs(folder: Path) -> dict[str, Graph]:
 
 def _as_map(features: Tensor) -> Tensor:
     return features.T.reshape(1, -1, GRID, GRID)
-
-
-def _merged(first: nn.Conv2d, second: nn.Conv2d | None = None) -> nn.Linear:
-    """One linear layer for a 1×1 convolution, or for two in a row."""
-    assert first.bias is not None
-    weight, bias = first.weight.flatten(1), first.bias.data
-    if second is not None:
-        weight, bias = second.weight.flatten(1) @ weight, second(bias.view(1, -1, 1, 1)).flatten()
-    return linear(weight, bias)
-
-
-class _WindowAttention(nn.Module):
-    """Hiera's attention with a projection each for queries, keys and values.
-
-    OpenVINO 2026.5 compiles the packed form wrongly where there is a single head.
-    """
-
-    def __init__(self, source: Any) -> None:
-        super().__init__()
-        self.heads, self.pooled = source.num_attention_heads, bool(source.query_stride)
-        self.query, self.key, self.value = map(
-            linear, source.qkv.weight.chunk(3), source.qkv.bias.chunk(3)
-        )
-        self.out = source.proj
-
-    def forward(self, hidden_states: Tensor) -> Tensor:
-        def by_head(x: Tensor) -> Tensor:
-            if self.heads == 1:
-                return x.reshape(len(x), 1, -1, x.shape[-1])
-            return x.reshape(len(x), -1, self.heads, x.shape[-1] // self.heads).transpose(1, 2)
-
-        query = self.query(hidden_states)
-        if self.pooled:
-            query = functional.max_pool2d(query.permute(0, 3, 1, 2), 2).permute(0, 2, 3, 1)
-        mixed = functional.scaled_dot_product_attention(
-            by_head(query), by_head(self.key(hidden_states)), by_head(self.value(hidden_states))
-        )
-        return self.out((mixed if self.heads == 1 else mixed.transpose(1, 2)).reshape(query.shape))
-
-
-class Encode(nn.Module):
-    """CROP×CROP×3 uint8 RGB → features, detail, fine."""
-
-    def __init__(self, network: Sam2VideoModel) -> None:
-        super().__init__()
-        hiera = network.vision_encoder.backbone
-        self.embed, self.blocks, self.stage_ends = hiera.patch_embed, hiera.blocks, hiera.stage_ends
-        for block in self.blocks:
-            block.attn = _WindowAttention(block.attn)
-        positions = functional.interpolate(hiera.pos_embed, (MASK, MASK), mode="bicubic")
-        windows = hiera.pos_embed_window.tile([MASK // hiera.pos_embed_window.shape[-1]] * 2)
-        self.positions = nn.Buffer((positions + windows).permute(0, 2, 3, 1).contiguous())
-        coarsest, main, detail, fine = network.vision_encoder.neck.convs
-        self.coarsest, self.main = _merged(coarsest), _merged(main)
-        self.detail = _merged(detail, network.mask_decoder.conv_s1)
-        self.fine = _merged(fine, network.mask_decoder.conv_s0)
-        self.mean = nn.Buffer(255 * torch.tensor([0.485, 0.456, 0.406]).view(3, 1, 1))
-        self.deviation = nn.Buffer(255 * torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1))
-
-    def forward(self, crop: Tensor) -> tuple[Tensor, ...]:
-        image = (crop.permute(2, 0, 1)[None].float() - self.mean) / self.deviation
-        tokens, stages = self.embed(image) + self.positions, []
-        for index, block in enumerate(self.blocks):
-            tokens = block(tokens)
-            if index in self.stage_ends:
-                stages.append(tokens)
-        fine, detail, main, coarsest = stages
-        blocks = self.main(main).reshape(GRID // 2, 2, GRID // 2, 2, -1)
-        features = blocks + self.coarsest(coarsest).reshape(GRID // 2, 1, GRID // 2, 1, -1)
-        return (
-            features.reshape(GRID**2, -1),
-            self.detail(detail)[0].permute(2, 0, 1),
-            self.fine(fine)[0].permute(2, 0, 1),
-        )
 
 
 class Segment(nn.Module):
