@@ -2,7 +2,9 @@
 
 import hashlib
 import logging
+from collections import deque
 from collections.abc import Generator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +20,8 @@ from ranet_plugin.errors import RanetError
 from ranet_plugin.files import sha256
 
 log = logging.getLogger(__name__)
+
+_DECODERS = 2  # a mosaic takes longer to decode than most frames take to track
 
 
 @dataclass(frozen=True)
@@ -80,8 +84,16 @@ class Stream:
             yield pixels
 
     def _decode(self, start: int) -> Generator[Any, None, None]:
-        for index in range(start, self.length):
-            yield self._load(self.files[index])
+        # The first comes alone, since it may be the only one wanted.
+        yield from map(self._load, self.files[start : start + 1])
+        with ThreadPoolExecutor(_DECODERS) as threads:
+            begun: deque[Future[Any]] = deque()
+            for path in self.files[start + 1 :]:
+                begun.append(threads.submit(self._load, path))
+                if len(begun) == _DECODERS:
+                    yield begun.popleft().result()
+            while begun:
+                yield begun.popleft().result()
 
     def _load(self, path: Path) -> Any:
         image, is_cube, _ = decode(path)

@@ -152,5 +152,5 @@ def test_reading_ahead_is_bounded_and_touches_only_what_is_asked(tmp_path, monke
     assert next(frames).hsi is None
     frames.close()
     assert {path.parent.name for path in decoded} == {"RGB"}
-    assert len(decoded) <= 3
+    assert len(decoded) <= 4
     assert threading.active_count() == threads
