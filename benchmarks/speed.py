@@ -13,16 +13,18 @@ import time
 from collections.abc import Callable, Iterable
 from itertools import cycle, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import cv2
 import numpy as np
-from videos import Frames, clip
+from videos import REPORTING_SEED, Frames, Video, clip, clip_twice, scene
 
 from ranet_plugin import Tracker
 from ranet_plugin.data.layouts import find_sequences
 from ranet_plugin.data.simulator import Recipe, Scene, write_scene
 from ranet_plugin.evaluation.bench import time_calls, time_matrix_product
+from ranet_plugin.models.sam2 import Sam2Model
+from ranet_plugin.models.sam2.shapes import CROP, POINTERS, RECENT_FRAMES
 
 _CLIPS, _FRAMES = 8, 60
 _LONG, _STRETCH = 10_000, 1000
@@ -96,6 +98,33 @@ def peers(data: Path, _: Path) -> None:
         )
 
 
+def hard(data: Path, _: Path) -> None:
+    """Hard videos, beside the least that a tracker without gliding pays: one pass of the graphs."""
+    tracker = Tracker()
+    programs = cast(Sam2Model, tracker.model).programs
+    features, *finer = programs["encode"](crop := np.zeros((CROP, CROP, 3), np.uint8))
+
+    def one_pass() -> None:
+        programs["encode"](crop)
+        masks, _, pointers, _ = programs["segment"](features, *finer)
+        (memory,) = programs["memorise"](features, masks[0])
+        memories = np.stack([memory] * (1 + RECENT_FRAMES))
+        programs["recall"](features, memories, np.stack([pointers[0]] * POINTERS))
+
+    kinds: dict[str, Callable[[int], Video]] = {
+        "real clips, two cameras": lambda index: clip_twice(data, index, (1, 0.9, 0)),
+        "look-alikes": lambda index: scene(data, REPORTING_SEED + index),
+        "gone for 50 frames": lambda index: scene(data, REPORTING_SEED + index, "vanish"),
+    }
+    for name, make in kinds.items():
+        times = []
+        for video in map(make, range(6)):
+            tracker.init(video.truth[0], **next(video.frames), rgb_box=video.rgb_box)
+            times.append((mean_ms(tracker.update, video.frames), time_calls(one_pass, 7)))
+        ms, plain = np.mean(times, 0)
+        print(f"{name}: {ms:.1f} ms, {ms / plain:.2f} passes of {plain:.1f} ms")
+
+
 def ranet_track(path: Path, out: Path, **environment: str) -> tuple[float, float]:
     """Return the seconds of the whole command, and the milliseconds of a frame in it."""
     command = [sys.executable, "-m", "ranet_plugin", "track", str(path), "--out", str(out)]
@@ -108,8 +137,8 @@ def ranet_track(path: Path, out: Path, **environment: str) -> tuple[float, float
 
 def disk(_: Path, work: Path) -> None:
     """2048 × 1024 mosaics, from disk to result file."""
-    scene = Scene(Recipe(7, "plain", frames=200, width=512, height=256))
-    (sequence,) = find_sequences(write_scene(scene, work, "large", "hot2023"))
+    calm = Scene(Recipe(7, "plain", frames=200, width=512, height=256))
+    (sequence,) = find_sequences(write_scene(calm, work, "large", "hot2023"))
     assert sequence.hsi
     mosaic = str(sequence.hsi.files[0])
     frames: list[Frames] = [
@@ -146,9 +175,9 @@ def start(_: Path, work: Path) -> None:
 
 def long(_: Path, work: Path) -> None:
     """One scene, played to and fro. Memory is read from /proc, so this needs Linux."""
-    scene, tracker = Scene(Recipe(7, "plain", frames=51)), Tracker()
-    shots = [{"hsi": cube, "rgb": image} for cube, image in map(scene.shot, range(len(scene)))]
-    tracker.init(scene.truth[0], **shots[0])
+    calm, tracker = Scene(Recipe(7, "plain", frames=51)), Tracker()
+    shots = [{"hsi": cube, "rgb": image} for cube, image in map(calm.shot, range(len(calm)))]
+    tracker.init(calm.truth[0], **shots[0])
     frames = cycle(shots[1:] + shots[-2::-1])
     for done in range(_STRETCH, _LONG + 1, _STRETCH):
         ms = mean_ms(tracker.update, islice(frames, _STRETCH))
@@ -157,7 +186,7 @@ def long(_: Path, work: Path) -> None:
 
 
 def main() -> None:
-    sections = {section.__name__: section for section in (long, start, disk, large, peers)}
+    sections = {section.__name__: section for section in (long, start, disk, large, hard, peers)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder with video/")
     parser.add_argument("--only", nargs="+", choices=sections, default=sections)

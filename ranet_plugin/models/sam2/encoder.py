@@ -76,9 +76,8 @@ class _Block(nn.Module):
         query = self.query(normed)
         if self.widen:
             x, query = _pooled(self.widen(normed)), _pooled(query)
-        mixed = functional.scaled_dot_product_attention(
-            *map(self._by_head, (query, self.key(normed), self.value(normed)))
-        )
+        query, key, value = map(self._by_head, (query, self.key(normed), self.value(normed)))
+        mixed = functional.scaled_dot_product_attention(query, key, value)
         x = x + self.out((mixed if self.heads == 1 else mixed.transpose(1, 2)).reshape(x.shape))
         return x + self.mlp(self.norm2(x.flatten(0, 2))).reshape(x.shape)
 
