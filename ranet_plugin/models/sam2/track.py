@@ -23,6 +23,7 @@ from ranet_plugin.runtime import Programs
 
 _GOOD = 0.5  # the confidence from which a frame is remembered
 _FAINT = 0.2  # the least that takes up a lost target again, or follows a leap
+_HIDING = 5  # frames
 _USUAL = 0.25  # the share by which the area of a whole object may differ from the expected
 # Of the target's area: too little to count, too little to recognise, and too much to learn.
 _GLIMPSE, _FRAGMENT, _SWOLLEN = 0.08, 1 / 3, 1.5
@@ -201,7 +202,9 @@ class Track:
         vouched = bool(spectral and opinion and spectral.vouches(opinion, mask))
         if overlap > 0:
             return not self.lost or vouched or confidence > _FAINT
-        if not self.lost and self._visible > 0.5:  # what was going out of sight has not leapt
+        if self._placed and self._visible < 0.5 and self.lost < _HIDING:
+            return False  # what went out of sight by degrees is behind something, and has not leapt
+        if not self.lost:
             return confidence > _FAINT
         recognised = opinion is not None and opinion.score[mask].mean() > 0.5
         familiar = recognised or self._colour.knows_hue(self._sighting, logits)
