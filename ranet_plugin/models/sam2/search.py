@@ -85,7 +85,9 @@ class Search:
         shares = self._colours / (self._colours + _histogram(bins) + 1e-4)
         own = shares[bins].astype(np.float32) / 2
         if self._spectral and self._spectral.strength and "hsi" in frame.layers:
-            own += self._spectral.scan(frame.layers["hsi"], picture, self._whole, self._grid)
+            scores = self._spectral.scan(frame.layers["hsi"], picture, self._whole, self._grid)
+            # An expanse of the target's material is ground, and no object of its size.
+            own += scores - cv2.blur(scores.clip(min=0), (3 * _CELLS,) * 2)
         kernel = (self._marked / self._marked.sum()).astype(np.float32)
         y, x = (side // 2 for side in kernel.shape)
         padded = cv2.copyMakeBorder(image, y, y, x, x, cv2.BORDER_REPLICATE)

@@ -66,9 +66,11 @@ class SpectralBranch:
         reading = self._model.read(cube, colour, window, _SIZE)
         score = reading.score if self.strength else reading.score.clip(max=0)
         recognised = (score > 0.5) * (window.w * window.h / score.size / area)
-        # Once the target's materials show up elsewhere, an unknown one is not the target either.
         elsewhere = recognised[~masks.grown(claimed, 1)].sum()
-        if elsewhere > 0.3 and _share(reading.own, claimed) < 0.3:
+        if elsewhere > 1.5:  # more than the target could cover: the ground here is of its material
+            score = np.where(claimed, score, score.clip(max=0))
+        elif elsewhere > 0.3 and _share(reading.own, claimed) < 0.3:
+            # Once the target's materials show up elsewhere, an unknown one is not the target.
             score = np.where(reading.own, score, np.float32(-1))
         sight = self.strength * min(1.0, 2 * recognised.sum())
         return Vote(reading, score, sight, self.authority * _share(score < -0.5, claimed))

@@ -43,7 +43,7 @@ class _Trial:
     def advantage_needed(self, confidence: float) -> float:
         """By how much a rival of this confidence must be more like the target, to take over."""
         if self.far:
-            return self.credit + 0.1 - confidence
+            return self.credit + 0.1 - confidence if confidence > 0.5 else math.inf
         return 0 if confidence > self.standing + 0.3 else math.inf
 
 

@@ -209,7 +209,8 @@ class Track:
         recognised = opinion is not None and opinion.score[mask].mean() > 0.5
         familiar = recognised or self._colour.knows_hue(self._sighting, logits)
         needed = _FAINT if vouched and recognised else 0.6
-        return familiar and _FRAGMENT < visible < 3 and self._sighting.confidence > needed
+        backing = self._sighting.confidence * (self._sighting.logits > 0)[mask].mean()
+        return familiar and _FRAGMENT < visible < 3 and backing > needed
 
 
 def _agreement(one: np.ndarray, other: np.ndarray) -> float:
