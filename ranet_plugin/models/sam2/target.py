@@ -22,6 +22,7 @@ _PATIENCE = 5  # frames after a break before the rest of the frame is searched
 _SEARCH_EVERY, _CHECK_EVERY = 3, 4  # frames, while something is followed on trial
 _CLEARED = 0.75  # the credit that ends a trial
 _FADE = 0.025  # of the standing, in a frame
+_WARY = 100  # frames for which an object that came out of nowhere stays on trial in any case
 _LONGEST_TRIAL = 250  # frames; by then the old memory may no longer know the target itself
 
 
@@ -32,18 +33,23 @@ class _Trial:
     search: Search
     frames: int = 0
     followed: int = 0
-    """Frames since the track last took something up."""
+    """Frames in which the track has seen what it now follows."""
     credit: float = 0.0
     """The confidence that the trusted copy has in it."""
     standing: float = 1.0
     """The best evidence for it, fading with time: a target may be half hidden for a while."""
     far: bool = False
-    """Whether it turned up out of nowhere. The network alone cannot clear such an object."""
+    """Whether it turned up out of nowhere, and so has hardly a better claim than a rival."""
+
+    @property
+    def is_over(self) -> bool:
+        cleared = self.credit >= _CLEARED and (not self.far or self.followed >= _WARY)
+        return cleared or self.followed >= _LONGEST_TRIAL
 
     def advantage_needed(self, confidence: float) -> float:
         """By how much a rival of this confidence must be more like the target, to take over."""
         if self.far:
-            return self.credit + 0.1 - confidence if confidence > 0.5 else math.inf
+            return self.standing + 0.1 - confidence if confidence > 0.5 else math.inf
         return 0 if confidence > self.standing + 0.3 else math.inf
 
 
@@ -85,12 +91,13 @@ class Sam2Target:
             trial.frames, trial.standing = trial.frames + 1, max(trial.standing - _FADE, 0)
             if estimate.lost:
                 return estimate
-            trial.followed = 1 if resumed else trial.followed + 1
-            trial.far |= bool(iou(estimate.box, expected) == 0)
-            if trial.followed % _CHECK_EVERY == 1:
+            if iou(estimate.box, expected) == 0:
+                trial.far, trial.followed, trial.standing = True, 0, 0
+            if resumed or trial.followed % _CHECK_EVERY == 0:
                 trial.credit = self._trusted.opinion_of(self._track)
+            trial.followed += 1
             trial.standing = max(trial.standing, trial.credit, self._track.recognition)
-            if (trial.far or trial.credit < _CLEARED) and trial.followed < _LONGEST_TRIAL:
+            if not trial.is_over:
                 confidence = (estimate.confidence + trial.credit) / 2
                 return replace(estimate, confidence=max(confidence, self._track.recognition))
             self._trial = None
