@@ -46,7 +46,10 @@ PARTS: dict[str, dict[str, object]] = {
     "completing a hidden part": {"models.sam2.completion._SAME": 2},
     "gliding": {"models.sam2.glide._UNCHANGED": ()},
     "weights every frame": {"fusion.reliability._AGILITY": 0},
-    "searching the frame": {"models.sam2.target._PATIENCE": 10**6},
+    "searching the frame": {
+        "models.sam2.target._PATIENCE": 10**6,
+        "models.sam2.target._SEARCH_EVERY": 10**6,
+    },
     "the trial after a break": {"models.sam2.target._LONGEST_TRIAL": 0},
     "comparing the cameras": {"fusion.views._PART": -2, "fusion.views._STILL": 10**6},
 }
@@ -90,7 +93,7 @@ def rows() -> list[Row]:
     dark = partial(row, "simulated, black RGB", partial(scene, black=True), 6)
     table += [dark(), dark(use="hsi")]
 
-    for source, make, count in (("real", clip_twice, _CLIPS), ("simulated", scene, 12)):
+    for source, make, count in (("real", clip_twice, _CLIPS), ("simulated", scene, 24)):
         aligned, moved, late = (
             partial(row, f"{source}, camera {name}", partial(make, camera=camera), count)
             for name, camera in _CAMERAS.items()

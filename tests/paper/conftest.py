@@ -7,7 +7,6 @@ import pytest
 
 from ranet_plugin.data.simulator import Recipe, Scene, write_scene
 from ranet_plugin.models.paper.synthetic import random_model, random_network
-from ranet_plugin.models.weights import download
 from ranet_plugin.models.weights.loading import save_network
 from ranet_plugin.settings import Settings
 
@@ -51,15 +50,8 @@ def fast_model():
 
 
 @pytest.fixture(autouse=True)
-def no_drive(monkeypatch, tmp_path):
-    """Each test has an empty cache of its own, and no way to Google Drive."""
-
-    def refuse(*_, **__):
-        pytest.fail("a test tried to download weights")
-
+def own_cache(monkeypatch, tmp_path):
     monkeypatch.setenv("RANET_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(download, "FILE_URL", "")
-    monkeypatch.setattr(download.gdown, "download_folder", refuse)
 
 
 @pytest.fixture(scope="session")

@@ -127,7 +127,7 @@ def test_awkward_boxes_and_blank_frames_raise_nothing(size, box):
     cube, image = (pixels[: size[0], : size[1]] for pixels in SHORT.shot(0))
     tracker = Tracker()
     tracker.init(box, image, cube, rgb_box=box)
-    for frames in [(image, cube), *[(0 * image, 0 * cube)] * 7]:
+    for frames in [(image, cube), *[(0 * image, 0 * cube)] * 9, (image, cube)]:
         result = tracker.update(*frames)
         assert np.isfinite(result.box).all()
         assert min(result.box.w, result.box.h) > 0
