@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ranet_plugin.data.boxes import AxisMap, Box
-from ranet_plugin.data.crop import Pixels, crop
-from ranet_plugin.data.frame import Modality
+from ranet_plugin.data.boxes import Box
+from ranet_plugin.data.crop import Pixels
+from ranet_plugin.data.frame import Layer, Modality
 from ranet_plugin.models.base import Mask
 
 _SPECTRUM_SAMPLES = 48  # along each side of the target
@@ -57,6 +57,4 @@ def mean_spectrum(cube: Pixels, box: Box, mask: Mask | None) -> np.ndarray | Non
 
 
 def _logits(mask: Mask, region: Box, size: tuple[int, int]) -> np.ndarray:
-    rows, columns = mask.logits.shape
-    cells = AxisMap.between(mask.window, Box(0, 0, columns, rows))(region)
-    return crop(mask.logits[..., None], cells, size, -1)[..., 0]
+    return Layer.over(mask.logits[..., None], mask.window).crop(region, size, -1)[..., 0]

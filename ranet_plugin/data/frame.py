@@ -1,7 +1,7 @@
 """One instant of video as a model sees it: each modality in the same coordinates."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, Self
 
 import cv2
 import numpy as np
@@ -20,6 +20,12 @@ class Layer:
     pixels: Pixels
     mapping: AxisMap = field(default_factory=AxisMap)
     """From the frame's coordinates to these pixels; not the identity for a second camera."""
+
+    @classmethod
+    def over(cls, pixels: Pixels, window: Box) -> Self:
+        """Return pixels that cover just one window of the frame."""
+        rows, columns, _ = pixels.shape
+        return cls(pixels, AxisMap.between(window, Box(0, 0, columns, rows)))
 
     def crop(self, window: Box, size: int | tuple[int, int], fill: ArrayLike) -> np.ndarray:
         """Cut a window given in the frame's coordinates; see `data.crop.crop`."""

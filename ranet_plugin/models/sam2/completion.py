@@ -9,7 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ranet_plugin.data.boxes import AxisMap, Box
+from ranet_plugin.data.boxes import Box
 from ranet_plugin.data.correlation import best_match
 from ranet_plugin.data.frame import Layer
 from ranet_plugin.models.sam2 import masks
@@ -83,5 +83,4 @@ class WholeView(NamedTuple):
         return likeness, zoom, Box.around(region.centre + shift, region.size)
 
     def _cut(self, cells: np.ndarray, region: Box, fill: float) -> np.ndarray:
-        to_cells = AxisMap.between(self.window, Box(0, 0, MASK, MASK))
-        return Layer(cells, to_cells).crop(region, MASK, fill)
+        return Layer.over(cells, self.window).crop(region, MASK, fill)

@@ -11,7 +11,6 @@ from ranet_plugin.data.correlation import correlations
 from ranet_plugin.data.frame import Frame, Layer
 from ranet_plugin.models.base import Mask
 from ranet_plugin.models.sam2 import masks
-from ranet_plugin.models.sam2.shapes import MASK
 from ranet_plugin.models.sam2.spectral import SpectralBranch
 
 _CONTEXT = 3  # times the root of the target's area
@@ -55,7 +54,7 @@ class Search:
         width, height = (int(side) | 1 for side in box.size / cell + 1)
         region = Box.around(box.centre, cell * np.array([width, height]))
         self._pattern = picture.thumbnail(region, (width, height))
-        logits = Layer(mask.logits[..., None], AxisMap.between(mask.window, Box(0, 0, MASK, MASK)))
+        logits = Layer.over(mask.logits[..., None], mask.window)
         marked = logits.crop(region, (width, height), -masks.CERTAIN)[..., 0] > 0
         self._marked = marked if marked.any() else ~marked
         self._colours = _histogram(_bins(self._pattern)[self._marked])

@@ -18,7 +18,7 @@ from ranet_plugin.models.sam2.search import Lead, Search
 from ranet_plugin.models.sam2.track import Track
 from ranet_plugin.runtime import Programs
 
-_PATIENCE = 5  # frames after a break before the rest of the frame is searched
+_PATIENCE = 5  # lost frames before the search has most of the frames
 _SEARCH_EVERY, _CHECK_EVERY = 3, 4  # frames, while something is followed on trial
 _CLEARED = 0.75  # the credit that ends a trial
 _FADE = 0.025  # of the standing, in a frame

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from ranet_plugin.data.boxes import AxisMap, Box, iou
+from ranet_plugin.data.boxes import Box, iou
 from ranet_plugin.data.frame import Frame, Layer
 from ranet_plugin.models.base import Estimate, Evidence, Mask
 from ranet_plugin.models.sam2 import masks, search, vote
@@ -17,7 +17,6 @@ from ranet_plugin.models.sam2.colour import ColourBranch, Sighting
 from ranet_plugin.models.sam2.completion import WholeView
 from ranet_plugin.models.sam2.glide import Glide
 from ranet_plugin.models.sam2.motion import Motion
-from ranet_plugin.models.sam2.shapes import CROP
 from ranet_plugin.models.sam2.spectral import SpectralBranch, Vote
 from ranet_plugin.runtime import Programs
 
@@ -68,8 +67,7 @@ class Track:
 
     def search(self) -> search.Search:
         """Prepare to find the object as it looked in the last frame."""
-        window = self._mask.window
-        picture = Layer(self._sighting.crop, AxisMap.between(window, Box(0, 0, CROP, CROP)))
+        picture = Layer.over(self._sighting.crop, self._mask.window)
         return search.Search(self.frame, picture, self._mask, self._motion.box, self._spectral)
 
     def opinion_of(self, other: "Track") -> float:
@@ -124,7 +122,7 @@ class Track:
         whole, known = self._completed(logits)
         covered = (claimed & ~mask).sum() > 0.1 * mask.sum()
         box = self._motion.correct(whole or seen, hidden=covered)
-        self._learn(logits, confidence, agreement, visible)
+        self._learn(logits, confidence, agreement)
         if agreement < 1:
             self._glide = None
         elif not self._glide and sighting.confidence > _GOOD and abs(known - 1) < _USUAL:
@@ -154,10 +152,8 @@ class Track:
         known = masks.area(whole, window) / self._area
         return self._ruler(whole, window, known), known
 
-    def _learn(
-        self, logits: np.ndarray, confidence: float, agreement: float, visible: float
-    ) -> None:
-        sighting = self._sighting
+    def _learn(self, logits: np.ndarray, confidence: float, agreement: float) -> None:
+        sighting, visible = self._sighting, self._visible
         # A corrected mask is remembered however unsure, or the colour branch would keep its error.
         if not self._glide and (confidence > _GOOD or agreement < 0.9) and visible < _SWOLLEN:
             self._colour.remember(sighting, logits, pointer=agreement > 0.8)
