@@ -18,8 +18,8 @@ class Box(NamedTuple):
     @classmethod
     def around(cls, centre: ArrayLike, size: ArrayLike) -> Self:
         """Build a box from its centre (x, y) and its size: (w, h), or one side for a square."""
-        (cx, cy), (w, h) = np.asarray(centre, float), np.broadcast_to(size, 2)
-        return cls(float(cx - w / 2), float(cy - h / 2), float(w), float(h))
+        (cx, cy), (w, h) = np.asarray(centre, float).tolist(), np.full(2, size, float).tolist()
+        return cls(cx - w / 2, cy - h / 2, w, h)
 
     @property
     def centre(self) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Cutting a window out of an image or a cube, touching only the pixels inside it."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable
 from typing import Any, Protocol
 
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 from ranet_plugin.data.boxes import Box
 
 _CHANNELS_AT_ONCE = 128  # the most that every supported OpenCV holds in one image
+_LARGEST_PADDED = 1024**2  # pixels; a window may be many times the size of the frame
 
 
 class Pixels(Protocol):
@@ -42,47 +44,56 @@ def crop(pixels: Pixels, window: Box, size: int | tuple[int, int], fill: ArrayLi
     """Resample a window bilinearly to `size`: one side, or (width, height).
 
     What lies outside the frame takes the value `fill`, one number or one per channel. The result
-    is uint8 for uint8 pixels and float32 otherwise. A window of whole pixels gives exactly what
-    padding, cutting and `cv2.resize` give; any other costs no more than the result's size.
+    is uint8 for uint8 pixels and float32 otherwise. A window of whole pixels gives what padding,
+    cutting and `cv2.resize` give, but for rounding if it is huge. Any other costs no more than the
+    result's size.
     """
-    shape = (size, size) if isinstance(size, int) else size
-    if all(float(value).is_integer() for value in window):
+    shape, (height, width, _) = (size, size) if isinstance(size, int) else size, pixels.shape
+    whole = all(float(value).is_integer() for value in window)
+    if whole and window.w * window.h <= _LARGEST_PADDED:
         x, y, w, h = map(int, window)
-        return _by_channels(lambda part: cv2.resize(part, shape), _block(pixels, x, y, w, h, fill))
+        block = _block(pixels, range(y, y + h), range(x, x + w), fill)
+        return _by_channels(lambda part: cv2.resize(part, shape), block)
 
     step_x, step_y = window.w / shape[0], window.h / shape[1]
-    skip = max(1, int(min(step_x, step_y) / 2))
-    x, y = math.floor(window.x) - skip, math.floor(window.y) - skip
-    w, h = math.ceil(window.w / skip) + 4, math.ceil(window.h / skip) + 4
-    left, top = window.x + step_x / 2 - 0.5 - x, window.y + step_y / 2 - 0.5 - y
+    skip = 1 if whole else max(1, int(min(step_x, step_y) / 2))
+    rows = _samples(window.y, window.h, skip, height)
+    columns = _samples(window.x, window.w, skip, width)
+    left, top = window.x + step_x / 2 - 0.5 - columns[0], window.y + step_y / 2 - 0.5 - rows[0]
     to_block = np.array([[step_x, 0, left], [0, step_y, top]]) / skip
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return _by_channels(
-        lambda part: cv2.warpAffine(part, to_block, shape, flags=flags),
-        _block(pixels, x, y, w, h, fill, skip),
+        lambda part: cv2.warpAffine(part, to_block, shape, None, flags, cv2.BORDER_REPLICATE),
+        _block(pixels, rows, columns, fill),
     )
 
 
-def _block(
-    pixels: Pixels, x: int, y: int, w: int, h: int, fill: ArrayLike, skip: int = 1
-) -> np.ndarray:
-    """Return h×w×C values: every `skip`-th pixel from (x, y) on, and `fill` outside the frame."""
+def _samples(start: float, length: float, skip: int, limit: int) -> range:
+    """The positions to read along one axis. One to each side stands for all beyond the frame."""
+    first = math.floor(start) - skip
+    every = range(first, first + (math.ceil(length / skip) + 4) * skip, skip)
+    return every[max(bisect_left(every, 0) - 1, 0) : bisect_left(every, limit) + 1]
+
+
+def _block(pixels: Pixels, rows: range, columns: range, fill: ArrayLike) -> np.ndarray:
+    """Return the pixels in these rows and columns, and `fill` for those outside the frame."""
     height, width, channels = pixels.shape
-    left, right = (min(max(-((x - edge) // skip), 0), w) for edge in (0, width))
-    top, bottom = (min(max(-((y - edge) // skip), 0), h) for edge in (0, height))
-    block = np.empty((h, w, channels), np.uint8 if pixels.dtype == np.uint8 else np.float32)
-    if (right - left, bottom - top) != (w, h):
-        block[:] = np.broadcast_to(fill, (w, channels)).astype(block.dtype)
-    if left < right and top < bottom:
-        rows = slice(y + top * skip, y + bottom * skip, skip)
-        columns = slice(x + left * skip, x + right * skip, skip)
-        inside = block[top:bottom, left:right]
-        inside[:] = pixels[rows, columns]
-        if pixels.dtype.kind == "f":
-            np.copyto(inside, 0, where=~np.isfinite(inside))
+    top, bottom = bisect_left(rows, 0), bisect_left(rows, height)
+    left, right = bisect_left(columns, 0), bisect_left(columns, width)
+    dtype = np.uint8 if pixels.dtype == np.uint8 else np.float32
+    block = np.empty((len(rows), len(columns), channels), dtype)
+    inside = block[top:bottom, left:right]
+    if inside.size < block.size:
+        block[:] = np.full(block.shape[1:], fill, dtype)
+    if inside.size:
+        y, x = rows[top:bottom], columns[left:right]
+        inside[:] = pixels[y.start : y.stop : y.step, x.start : x.stop : x.step]
+        if pixels.dtype.kind == "f" and not np.isfinite(inside).all():
+            np.nan_to_num(inside, copy=False, posinf=0, neginf=0)
     return block
 
 
 def _by_channels(resample: Callable[[np.ndarray], np.ndarray], block: np.ndarray) -> np.ndarray:
     starts = range(0, block.shape[2], _CHANNELS_AT_ONCE)
-    return np.dstack([resample(block[..., i : i + _CHANNELS_AT_ONCE]) for i in starts])
+    parts = [resample(block[..., i : i + _CHANNELS_AT_ONCE]) for i in starts]
+    return np.dstack(parts) if len(parts) > 1 else np.atleast_3d(parts[0])

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Self
 
+import cv2
 import numpy as np
 
 from ranet_plugin.data.crop import Pixels
@@ -45,13 +46,18 @@ class FalseColour:
 
     def levels(self, cube: np.ndarray) -> np.ndarray:
         """Return …×B values as float32 from 0 to 1, with a display's gamma."""
-        return (cube / self.white).clip(0, 1).astype(np.float32, copy=False) ** (1 / _GAMMA)
+        return _displayed(np.divide(cube, self.white, dtype=np.float32))
 
     def __call__(self, cube: np.ndarray) -> np.ndarray:
         """Render H×W×B values as H×W×3 uint8 RGB."""
         mix = (projection(len(self.white)) / self.white).T
-        linear = (np.nan_to_num(cube) @ mix).clip(0, 1)
-        return (255 * linear ** (1 / _GAMMA) + 0.5).astype(np.uint8)
+        return (255 * _displayed(np.nan_to_num(cube) @ mix) + 0.5).astype(np.uint8)
+
+
+def _displayed(linear: np.ndarray) -> np.ndarray:
+    """NaN becomes 0. OpenCV takes the power four times as fast as NumPy does without AVX-512."""
+    values = np.fmax(linear, 0, dtype=np.float32, order="C").clip(max=1).ravel()
+    return cv2.pow(values, 1 / _GAMMA, dst=values).reshape(linear.shape) if values.size else linear
 
 
 @dataclass(frozen=True)

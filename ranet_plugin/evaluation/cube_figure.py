@@ -54,7 +54,7 @@ def draw_sequence(
         top, bottom = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
         panels = top.subplots(1, len(views) + 1)
         _spectra(panels[-1], cube, targets, sequence.hsi.wavelengths)
-        _bands(bottom, rendering.levels(np.nan_to_num(small)), shown, sequence.hsi.wavelengths)
+        _bands(bottom, rendering.levels(small), shown, sequence.hsi.wavelengths)
 
     for axes, (title, image, size, outlined) in zip(panels, views, strict=False):
         axes.imshow(_thinned(image, _MAX_SIDE_SHOWN), extent=(0, *size, 0))

@@ -62,13 +62,14 @@ def refine(picture: Layer, camera: np.ndarray, box: Box, rgb_box: Box) -> Box:
 
 def shows_something(layer: Layer, box: Box) -> bool:
     """Whether there is a picture around a box: neither blank nor mere noise."""
-    patch = _surroundings(layer, box).astype(np.float32)
-    if min(patch.shape[:2]) < 4:
+    patch = _surroundings(layer, box).transpose(2, 0, 1).astype(np.float32, order="C")
+    if min(patch.shape[1:]) < 4:
         return False
-    patch -= patch.mean((0, 1))
+    patch -= patch.mean((1, 2), keepdims=True)
     # Noise does not carry from one pixel to the next but one.
-    signal = ((patch[2:] * patch[:-2]).mean() + (patch[:, 2:] * patch[:, :-2]).mean()) / 2
-    return bool(signal > max(_FAINTEST**2, 0.15 * patch.var()))
+    down, across = patch[:, 2:] * patch[:, :-2], patch[..., 2:] * patch[..., :-2]
+    signal, variance = (down.mean() + across.mean()) / 2, np.vdot(patch, patch) / patch.size
+    return bool(signal > max(_FAINTEST**2, 0.15 * variance))
 
 
 def tone_curve(source: Layer, model: Layer, box: Box) -> np.ndarray:

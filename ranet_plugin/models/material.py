@@ -21,6 +21,7 @@ _BY_COLOUR = 0.15  # the change per band that may go with a unit change per colo
 _TO_LINEAR = (np.linspace(0, 1, 256, dtype=np.float32) ** 2.2) + 0.002  # black counts as grey
 _MAIN = 0.4  # of the commonest material's share
 _NEW_PER_FRAME = 4
+_FEWEST_PIXELS = 4  # that make a new material
 _DRIFT = 0.3  # how far a material moves, in a frame, towards the pixels that show it
 
 
@@ -61,7 +62,7 @@ class Materials:
         if not known.size:
             return np.zeros_like(spectra.variance)
         gaps = _gaps(self._colours[known], spectra.colours)
-        departure = _squared(spectra.values - self._values[known[gaps.argmin(0)]])
+        departure = _squared(spectra.values - self._values[known].take(gaps.argmin(0), 0))
         explained = _BY_COLOUR**2 * gaps.min(0).clip(min=1e-9) / 3 * spectra.values.shape[1]
         return (departure / explained - 1).clip(0, 1)
 
@@ -82,6 +83,8 @@ class Materials:
 
         unknown = Spectra(*(part[nearest >= _MATCH] for part in spectra))
         for _ in range(new):
+            if len(unknown.values) < _FEWEST_PIXELS:
+                break
             # Of a few candidates, the one that explains the most pixels.
             tried = slice(None, None, len(unknown.values) // 8 + 1)
             covered = _distances(unknown.values[tried], unknown.variance[tried], unknown) < _MATCH
@@ -90,12 +93,12 @@ class Materials:
                 @ (1 / (1 + unknown.variance / _TOLERANCE**2))
                 / (1 + unknown.variance[tried] / _TOLERANCE**2)
             )
-            if not support.size or (group := covered[support.argmax()]).sum() < 4:
+            if (group := covered[support.argmax()]).sum() < _FEWEST_PIXELS:
                 break
             place, weights = self._seen.argmin(), 1 / (unknown.variance[group] + 1e-9)
             self._values[place] = np.average(unknown.values[group], 0, weights)
             self._colours[place] = np.average(unknown.colours[group], 0, weights)
-            self._variance[place] = np.median(unknown.variance[group]) / group.sum() ** 0.5
+            self._variance[place] = _median(unknown.variance[group]) / group.sum() ** 0.5
             self._share[place], self._seen[place] = group.sum() / count, now
             unknown = Spectra(*(part[~group] for part in unknown))
 
@@ -144,7 +147,7 @@ class MaterialModel:
         spectra = _chosen(reading.spectra, where & (reading.own | reading.novel))
         self._own.learn(spectra, new)
         if spectra.variance.size:
-            self._usual_variance = float(np.median(spectra.variance)) + _TOLERANCE**2
+            self._usual_variance = _median(spectra.variance) + _TOLERANCE**2
 
     def learn_others(self, reading: Reading, where: np.ndarray, new: int = _NEW_PER_FRAME) -> None:
         self._other.learn(_chosen(reading.spectra, where), new)
@@ -191,6 +194,12 @@ def _whitened(values: np.ndarray) -> np.ndarray:
     return centred @ axes / np.sqrt(power.clip(min=0) + 1e-6 * power.max() + 1e-30)
 
 
+def _median(values: np.ndarray) -> float:
+    """On so few values, `numpy.median` spends ten times as long on its checks."""
+    ordered = np.sort(values)
+    return float(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
+
+
 def _squared(values: np.ndarray) -> np.ndarray:
     return np.einsum("...d,...d->...", values, values)
 
@@ -215,5 +224,5 @@ def _chosen(spectra: Spectra, where: np.ndarray, most: int = 800) -> Spectra:
     indices = np.flatnonzero(where.ravel() & (spectra.variance < 1))
     if indices.size:
         variance = spectra.variance[indices]
-        indices = indices[variance <= _EDGE * (np.median(variance) + _TOLERANCE**2)]
-    return Spectra(*(part[indices[:: len(indices) // most + 1]] for part in spectra))
+        indices = indices[variance <= _EDGE * (_median(variance) + _TOLERANCE**2)]
+    return Spectra(*(part.take(indices[:: len(indices) // most + 1], 0) for part in spectra))

@@ -24,8 +24,7 @@ class _Levels(Rendered):
         return self.cube.shape
 
     def __getitem__(self, key: tuple[slice, slice]) -> np.ndarray:
-        levels = np.nan_to_num(self.false_colour.levels(self.cube[key]), copy=False)
-        return (255 * levels + 0.5).astype(np.uint8)
+        return (255 * self.false_colour.levels(self.cube[key]) + 0.5).astype(np.uint8)
 
 
 class Video:

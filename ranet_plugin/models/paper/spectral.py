@@ -25,5 +25,4 @@ class Mapped:
         return (*self.cube.shape[:2], 3)
 
     def __getitem__(self, key: tuple[slice, slice]) -> np.ndarray:
-        levels = np.nan_to_num(self.false_colour.levels(self.cube[key]), copy=False)
-        return levels @ (255 * self.band_map.T)
+        return self.false_colour.levels(self.cube[key]) @ (255 * self.band_map.T)

@@ -14,31 +14,32 @@ _UNIT = Box(0, 0, 1, 1)
 
 def extent(logits: np.ndarray, window: Box) -> Box | None:
     """The box around a mask, to a quarter of a cell, in the frame; None if the mask is empty."""
-    x, y, w, h = cv2.boundingRect(_fine(logits))
-    return _to_frame(Box(x, y, w, h), window) if w else None
+    return _extent(_fine(logits), window)
 
 
 def area(logits: np.ndarray, window: Box) -> float:
-    return float((logits > 0).mean()) * window.w * window.h
+    return np.count_nonzero(logits > 0) / logits.size * window.w * window.h
 
 
 class Ruler:
     """Turns masks into boxes drawn as the user drew the first, which may be loose or tight."""
 
     def __init__(self, logits: np.ndarray, window: Box, box: Box) -> None:
-        self._around_body = AxisMap.between(_body(logits, window), _UNIT)(box)
-        self._around_extent = AxisMap.between(extent(logits, window) or box, _UNIT)(box)
+        fine = _fine(logits)
+        self._around_body = AxisMap.between(_body(fine, window), _UNIT)(box)
+        self._around_extent = AxisMap.between(_extent(fine, window) or box, _UNIT)(box)
 
     def __call__(self, logits: np.ndarray, window: Box, visible: float) -> Box | None:
         """`visible` is the share of the object that the mask shows. Of a fragment, only the
         outline says where the object ends."""
-        if (tight := extent(logits, window)) is None:
+        fine = _fine(logits)
+        if (tight := _extent(fine, window)) is None:
             return None
-        by_body = AxisMap.between(_UNIT, _body(logits, window))(self._around_body)
+        by_body = AxisMap.between(_UNIT, _body(fine, window))(self._around_body)
         by_extent = AxisMap.between(_UNIT, tight)(self._around_extent)
         whole = float(np.interp(visible, (0.6, 0.85), (0, 1 - _TIGHTNESS)))
         shares = [_TIGHTNESS, whole, 1 - _TIGHTNESS - whole]
-        return Box(*np.average([tight, by_body, by_extent], 0, shares).tolist())
+        return Box(*np.dot(shares, [tight, by_body, by_extent]).tolist())
 
 
 def cells(box: Box, window: Box) -> np.ndarray:
@@ -65,8 +66,8 @@ def opened(marked: np.ndarray) -> np.ndarray:
 
 def parts(marked: np.ndarray) -> np.ndarray:
     """Return K×MASK×MASK: each connected part of the marked cells that is no mere island."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(marked.view(np.uint8))
-    areas = stats[1:, cv2.CC_STAT_AREA]
+    _, labels = cv2.connectedComponents(marked.view(np.uint8))
+    areas = np.bincount(labels[marked])[1:]
     return labels == 1 + np.flatnonzero(areas >= _ISLAND * areas.max(initial=0))[:, None, None]
 
 
@@ -74,11 +75,16 @@ def without_islands(logits: np.ndarray) -> np.ndarray:
     return cleared(logits, (logits > 0) & ~parts(logits > 0).any(0))
 
 
-def _body(logits: np.ndarray, window: Box) -> Box:
+def _extent(fine: np.ndarray, window: Box) -> Box | None:
+    x, y, w, h = cv2.boundingRect(fine)
+    return _to_frame(Box(x, y, w, h), window) if w else None
+
+
+def _body(fine: np.ndarray, window: Box) -> Box:
     """The rectangle with a mask's centroid and effective width and height, which thin parts such
     as swinging limbs hardly move."""
-    fine = _fine(logits)
-    profiles = np.stack([fine.sum(0, np.float32), fine.sum(1, np.float32)]) / fine.sum()
+    sums = (cv2.reduce(fine, axis, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel() for axis in (0, 1))
+    profiles = np.stack([*sums]) / cv2.countNonZero(fine)
     return _to_frame(Box.around(profiles @ np.arange(0.5, CROP), 1 / (profiles**2).sum(1)), window)
 
 
