@@ -57,9 +57,9 @@ def _libraries() -> Rows:
 
 
 def _engine(settings: Settings) -> Rows:
-    from ranet_plugin.runtime.engine import choose_engine, cuda_devices, thread_limit
+    from ranet_plugin.runtime.engine import choose_engine, cores, cuda_devices
 
-    yield "processor", f"{platform.machine()}, threads: {thread_limit() or os.cpu_count()}"
+    yield "processor", f"{platform.machine()}, threads: {cores()}"
     yield "CUDA devices", str(cuda_devices())
     engine = choose_engine(settings)
     yield f"{settings.model} runs in", str(engine)

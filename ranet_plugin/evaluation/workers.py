@@ -17,7 +17,7 @@ from typing import Any, Protocol
 
 from ranet_plugin.errors import RanetError
 from ranet_plugin.evaluation.job import Job, Staged, describe_method
-from ranet_plugin.runtime.engine import cuda_devices, thread_limit
+from ranet_plugin.runtime.engine import cores, cuda_devices
 from ranet_plugin.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -144,9 +144,7 @@ class Cluster:
 
 def worker_environments(count: int, settings: Settings) -> list[dict[str, str]]:
     """Share out the cores, and the GPUs if there are several and the settings name none."""
-    usable = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
-    cores = thread_limit() or len(usable) or os.cpu_count() or 1
-    environments = [{"OMP_NUM_THREADS": str(max(1, cores // count))} for _ in range(count)]
+    environments = [{"OMP_NUM_THREADS": str(max(1, cores() // count))} for _ in range(count)]
     if settings.device in ("auto", "cuda") and (gpus := cuda_devices()) > 1:
         visible = os.environ.get("CUDA_VISIBLE_DEVICES")
         names = visible.split(",") if visible else list(map(str, range(gpus)))

@@ -7,6 +7,8 @@ import platform
 import re
 from dataclasses import dataclass
 
+import cv2
+
 from ranet_plugin.errors import RanetError
 from ranet_plugin.settings import PAPER_MODELS, Settings
 
@@ -23,10 +25,15 @@ class Engine:
         return f"{self.backend} {self.precision} on {self.device}"
 
 
-def thread_limit() -> int:
-    """The threads that this process may use: `$OMP_NUM_THREADS`, or 0 for all cores."""
+def cores() -> int:
+    """The cores that this process may use: `$OMP_NUM_THREADS`, or else what its affinity and its
+    container's quota leave it. OpenCV reads that quota; OpenVINO and torch do not."""
     limit = os.environ.get("OMP_NUM_THREADS", "")
-    return int(limit) if limit.isdigit() else 0
+    return int(limit) if limit.isdigit() and int(limit) else cv2.getNumberOfCPUs()
+
+
+def is_x86() -> bool:
+    return platform.machine().lower() in ("x86_64", "amd64")
 
 
 def cuda_devices() -> int:
@@ -79,7 +86,7 @@ def choose_engine(settings: Settings) -> Engine:
 
     if precision == "auto":
         # OpenVINO's int8 kernels are mature on x86 alone.
-        if settings.model not in PAPER_MODELS and platform.machine().lower() in ("x86_64", "amd64"):
+        if settings.model not in PAPER_MODELS and is_x86():
             precision = "int8"
         else:
             precision = "bf16" if has_bf16() else "fp32"

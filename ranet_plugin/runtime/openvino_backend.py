@@ -15,12 +15,13 @@ from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from ranet_plugin.cache import cache_folder
 from ranet_plugin.files import atomic
-from ranet_plugin.runtime.engine import thread_limit
+from ranet_plugin.runtime.engine import cores
 from ranet_plugin.runtime.network import Network, Programs
 
 # Importing OpenVINO reports usage to its maker, unless this package fails to import.
@@ -32,6 +33,11 @@ _LIBRARIES = ("openvino", "torch", "torchvision", "transformers")
 _CACHE_BYTES = 4 * 2**30
 _ENTRY = re.compile(r".+-(fp32|bf16|int8)-[0-9a-f]{16}")
 _EXPORTERS = ("openvino_export.py", "quantisation.py")
+
+
+class _Blob(NamedTuple):
+    size: int
+    precision: str
 
 
 class OpenVinoProgram:
@@ -67,7 +73,8 @@ def configuration(precision: str) -> dict[str, object]:
         # Stated outright: OpenVINO's own default is bf16 or fp16 wherever the processor has it.
         "INFERENCE_PRECISION_HINT": "bf16" if precision == "bf16" else "f32",
         "PERFORMANCE_HINT": "LATENCY",
-        "INFERENCE_NUM_THREADS": thread_limit(),
+        # Given the whole machine, OpenVINO knows best which of its cores to leave out.
+        "INFERENCE_NUM_THREADS": 0 if cores() == os.cpu_count() else cores(),
         "ENABLE_CPU_PINNING": False,  # pinned, parallel jobs would all sit on the first cores
     }
 
@@ -88,11 +95,11 @@ def load(network: Network, precision: str) -> Programs:
         os.utime(folder)
 
     def program(name: str) -> OpenVinoProgram:
-        blob = (folder / name).read_bytes()
-        return OpenVinoProgram(core().import_model(blob, "CPU", configuration(precision)))
+        blob, options = (folder / name).read_bytes(), configuration(entries[name].precision)
+        return OpenVinoProgram(core().import_model(blob, "CPU", options))
 
-    sizes = json.loads(index.read_bytes())
-    names = sorted(sizes, key=sizes.get, reverse=True)
+    entries = _entries(index)
+    names = sorted(entries, key=entries.__getitem__, reverse=True)
     with ThreadPoolExecutor(2) as threads:
         return dict(zip(names, threads.map(program, names), strict=True))
 
@@ -121,10 +128,14 @@ def _key(network: Network) -> str:
     return digest.hexdigest()[:16]
 
 
+def _entries(index: Path) -> dict[str, _Blob]:
+    return {name: _Blob(*entry) for name, entry in json.loads(index.read_bytes()).items()}
+
+
 def _is_whole(index: Path) -> bool:
     try:
-        sizes = json.loads(index.read_bytes())
-        return all((index.parent / name).stat().st_size == size for name, size in sizes.items())
+        entries = _entries(index).items()
+        return all((index.parent / name).stat().st_size == blob.size for name, blob in entries)
     except (FileNotFoundError, json.JSONDecodeError):
         return False
 
@@ -134,14 +145,14 @@ def _compile(network: Network, precision: str, index: Path) -> None:
     print(f"ranet: compiling {network.name} for this processor, once", file=sys.stderr, flush=True)
     from ranet_plugin.runtime.openvino_export import export
 
-    sizes = {}
-    for name, compiled in export(network, precision):
+    entries = {}
+    for name, used, compiled in export(network, precision):
         with atomic(index.parent / name) as partial:
-            sizes[name] = partial.write_bytes(compiled.export_model().getbuffer())
+            entries[name] = _Blob(partial.write_bytes(compiled.export_model().getbuffer()), used)
         del compiled
-        print(f"ranet: compiled {network.name} {name}", file=sys.stderr, flush=True)
+        print(f"ranet: compiled {network.name} {name} in {used}", file=sys.stderr, flush=True)
     with atomic(index) as partial:
-        partial.write_text(json.dumps(sizes))
+        partial.write_text(json.dumps(entries))
     release_memory()
 
 

@@ -20,28 +20,39 @@ from ranet_plugin.runtime.openvino_backend import (
 from ranet_plugin.runtime.torch_backend import TorchProgram
 
 _EAGER = Engine("cpu", "torch", "fp32")
+_TOLERANCES = {"fp32": 0.01, "bf16": 0.05, "int8": 0.15}  # of the norm of each result
 
 
-def export(network: Network, precision: str) -> Iterator[tuple[str, ov.CompiledModel]]:
-    """Yield the graphs one at a time, so that each can be freed before the next."""
+def export(network: Network, precision: str) -> Iterator[tuple[str, str, ov.CompiledModel]]:
+    """Yield each graph's name, precision and model, one at a time, so that each can be freed."""
     graphs = dict(network.build())
     if precision == "int8":
         _quantise(network, graphs)
     while graphs:
         name, graph = graphs.popitem()
         release_memory()
-        model = _convert(graph)
-        release_memory()
-        compiled = core().compile_model(model, "CPU", configuration("fp32"))
-        _check(f"{network.name} {name}", graph, compiled, 0.15 if precision == "int8" else 0.01)
-        if precision == "bf16":
-            compiled = core().compile_model(model, "CPU", configuration(precision))
-        yield name, compiled
+        wanted = precision if graph.reducible else "fp32"
+        yield name, *_compile(f"{network.name} {name}", graph, wanted)
+
+
+def _compile(name: str, graph: Graph, precision: str) -> tuple[str, ov.CompiledModel]:
+    """Compare with torch: OpenVINO's rewrites depend on the processor, and some have been wrong.
+    A graph whose weights do not bear bf16 stays in fp32."""
+    model = _convert(graph)
+    release_memory()
+    for attempt in ("bf16", "fp32") if precision == "bf16" else (precision,):
+        compiled = core().compile_model(model, "CPU", configuration(attempt))
+        if _agrees(graph, compiled, _TOLERANCES[attempt]):
+            return attempt, compiled
+    raise RanetError(
+        f"OpenVINO {ov.__version__} computes {name} wrongly on this processor: use backend torch,"
+        " or another version of openvino"
+    )
 
 
 @torch.no_grad()
 def _quantise(network: Network, graphs: dict[str, Graph]) -> None:
-    observers = [(g.module, quantisation.observe(g.module)) for g in graphs.values() if g.quantise]
+    observers = [(g.module, quantisation.observe(g.module)) for g in graphs.values() if g.reducible]
     network.calibrate({name: TorchProgram(graph, _EAGER) for name, graph in graphs.items()})
     for module, watching in observers:
         quantisation.quantise(module, watching)
@@ -54,8 +65,7 @@ def _convert(graph: Graph) -> ov.Model:
         return ov.convert_model(program, input=[ov.Shape(value.shape) for value in graph.example])
 
 
-def _check(name: str, graph: Graph, model: ov.CompiledModel, tolerance: float) -> None:
-    """Compare with torch: OpenVINO's rewrites depend on the processor, and some have been wrong."""
+def _agrees(graph: Graph, model: ov.CompiledModel, tolerance: float) -> bool:
     rng = np.random.default_rng(0)
 
     def probe(example: np.ndarray) -> np.ndarray:
@@ -66,10 +76,10 @@ def _check(name: str, graph: Graph, model: ov.CompiledModel, tolerance: float) -
         return example
 
     inputs = [probe(example) for example in graph.example]
-    compiled = OpenVinoProgram(model)
-    for got, wanted in zip(compiled(*inputs), TorchProgram(graph, _EAGER)(*inputs), strict=True):
-        if not np.linalg.norm(got - wanted) <= tolerance * (np.linalg.norm(wanted) + 1):
-            raise RanetError(
-                f"OpenVINO {ov.__version__} computes {name} wrongly on this processor: use backend"
-                " torch, or another version of openvino"
-            )
+    results = (
+        program(*inputs) for program in (OpenVinoProgram(model), TorchProgram(graph, _EAGER))
+    )
+    return all(
+        np.linalg.norm(got - wanted) <= tolerance * (np.linalg.norm(wanted) + 1)
+        for got, wanted in zip(*results, strict=True)
+    )

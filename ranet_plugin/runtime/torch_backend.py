@@ -5,19 +5,26 @@ import threading
 import numpy as np
 import torch
 
-from ranet_plugin.runtime.engine import Engine
+from ranet_plugin.runtime.engine import Engine, cores
 from ranet_plugin.runtime.network import Graph
+
+
+def fit_threads() -> None:
+    """Keep torch from starting more threads than a container lets run."""
+    if torch.get_num_threads() > cores():
+        torch.set_num_threads(cores())
 
 
 class TorchProgram:
     def __init__(self, graph: Graph, engine: Engine) -> None:
+        fit_threads()
         self._device = torch.device(engine.device)
         self._module = graph.module.eval().to(self._device)
-        self._reduced = engine.precision == "bf16"
+        self._reduced = engine.precision == "bf16" and graph.reducible
         self._inputs = [torch.tensor(value, device=self._device) for value in graph.example]
         self._lock = threading.Lock()
         self._captured: torch.cuda.CUDAGraph | None = None
-        if self._device.type == "cuda" and self._reduced:
+        if self._device.type == "cuda" and engine.precision == "bf16":
             self._capture()
 
     def __call__(self, *inputs: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -47,5 +54,5 @@ class TorchProgram:
                     self._run()
             torch.cuda.current_stream().wait_stream(stream)
             self._captured = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(self._captured, stream=stream):
+            with torch.cuda.graph(self._captured, stream=stream, capture_error_mode="thread_local"):
                 self._outputs = self._run()

@@ -12,6 +12,7 @@ from ranet_plugin import RanetError
 from ranet_plugin.runtime import Engine, Graph, Network, choose_engine, load_programs
 from ranet_plugin.runtime import openvino_backend as backend
 from ranet_plugin.runtime.network import stopwatch
+from ranet_plugin.runtime.torch_backend import TorchProgram
 from ranet_plugin.settings import Settings
 
 INPUTS = np.random.default_rng(0).normal(1, 2, (6, 1, 32, 8, 8)).astype(np.float32)
@@ -28,14 +29,14 @@ class Small(nn.Module):
         return (self.mlp(self.conv(x).permute(0, 2, 3, 1)),)
 
 
-def network(identity="one", sources=(), module=Small):
+def network(identity="one", sources=(), module=Small, reducible=True):
     def calibrate(programs):
         for x in INPUTS[1:]:
             programs["all"](x)
 
     def build():
         print("built")
-        return {"all": Graph(module(), (INPUTS[0],), quantise=True)}
+        return {"all": Graph(module(), (INPUTS[0],), reducible)}
 
     return Network("small", identity, sources, build, calibrate)
 
@@ -137,6 +138,51 @@ def test_a_graph_that_compiles_wrongly_is_refused():
 
     with pytest.raises(RanetError, match="use backend torch"):
         backend.load(network(module=Unfaithful), "fp32")
+
+
+@pytest.mark.parametrize("backend", ["torch", "openvino"])
+def test_a_graph_that_is_not_reducible_stays_in_fp32(backend):
+    engine = Engine("cpu", backend, "bf16" if backend == "torch" else "int8")
+    assert error(load_programs(network("head", reducible=False), engine)) < 1e-5
+
+
+@pytest.mark.parametrize(("sound", "kept"), [(True, "bf16"), (False, "fp32")])
+def test_bf16_is_kept_only_where_it_agrees_with_torch(monkeypatch, capsys, sound, kept):
+    """Any processor will do: its bf16 is a stand-in that is either exact or negated."""
+    core, imported = backend.core(), []
+    compile_model, import_model = core.compile_model, core.import_model
+
+    def compile_stand_in(model, device, options):
+        if options["INFERENCE_PRECISION_HINT"] == "bf16" and not sound:
+            model = model.clone()
+            negated = backend.ov.opset13.negative(model.get_result().input_value(0))
+            model = backend.ov.Model([negated], model.get_parameters())
+        return compile_model(model, device, backend.configuration("fp32"))
+
+    def import_stand_in(blob, device, options):
+        imported.append(options)
+        return import_model(blob, device, backend.configuration("fp32"))
+
+    monkeypatch.setattr(core, "compile_model", compile_stand_in)
+    monkeypatch.setattr(core, "import_model", import_stand_in)
+    assert error(backend.load(network(), "bf16")) < 1e-5
+    assert f"all in {kept}" in capsys.readouterr().err
+    assert imported == [backend.configuration(kept)]
+
+
+@pytest.mark.parametrize(
+    ("quota", "variable", "threads"), [(64, "", 0), (2, "", 2), (2, "0", 2), (64, "3", 3)]
+)
+def test_threads_fit_a_containers_quota(monkeypatch, quota, variable, threads):
+    lowered = []
+    monkeypatch.setattr("os.cpu_count", lambda: 64)
+    monkeypatch.setattr("cv2.getNumberOfCPUs", lambda: quota)
+    monkeypatch.setattr("torch.get_num_threads", lambda: 32)
+    monkeypatch.setattr("torch.set_num_threads", lowered.append)
+    monkeypatch.setenv("OMP_NUM_THREADS", variable)
+    assert backend.configuration("fp32")["INFERENCE_NUM_THREADS"] == threads
+    TorchProgram(network().build()["all"], Engine("cpu", "torch", "fp32"))
+    assert lowered == ([threads] if threads else [])
 
 
 @pytest.mark.parametrize(

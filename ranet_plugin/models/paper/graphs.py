@@ -14,6 +14,7 @@ from ranet_plugin.models.paper.network import HEAD_STAGES, BaseNetwork, Memory
 from ranet_plugin.models.paper.target import PairedTarget
 from ranet_plugin.models.paper.winograd import cheapest
 from ranet_plugin.runtime import Engine, Graph
+from ranet_plugin.runtime.engine import is_x86
 
 
 class Stage(nn.Module):
@@ -28,9 +29,10 @@ class Stage(nn.Module):
         return outputs if isinstance(outputs, tuple) else (outputs,)
 
 
-def blank_inputs(target: type[PairedTarget]) -> tuple[Tensor, Tensor, Tensor]:
-    """A template, the target's corners in it and a search patch, all of the right shapes."""
-    template, search = (torch.zeros(1, 3, size, size) for size in (target.TEMPLATE, target.SEARCH))
+def example_inputs(target: type[PairedTarget]) -> tuple[Tensor, Tensor, Tensor]:
+    """A template of noise, the target's corners in it, and a search patch of noise."""
+    seeded, sizes = torch.Generator().manual_seed(0), (target.TEMPLATE, target.SEARCH)
+    template, search = (255 * torch.rand(1, 3, size, size, generator=seeded) for size in sizes)
     return template, torch.tensor([[32.0, 32.0, 96.0, 96.0]]), search
 
 
@@ -40,21 +42,26 @@ def graphs(
 ) -> dict[str, Graph]:
     """Split a network into the graphs that tracking calls. The network is changed in place."""
     _fold_batch_norms(network.eval().requires_grad_(False))
-    template, corners, search = blank_inputs(target)
+    template, corners, search = example_inputs(target)
     memory = network.remember(template, corners)
     with _input_sizes(network) as sizes:
         stages = network.stages(search, memory)
         for name in HEAD_STAGES if heads else ():
             getattr(network, name)(*stages[name])
-    rewritten = {}
-    if (engine.backend, engine.precision) == ("openvino", "fp32"):
-        rewritten = {name: cheapest(conv, size) for name, (conv, size) in sizes.items()}
+    rewritten: dict[str, nn.Module] = {}
+    # On Arm, OpenVINO splits the grouped convolution into hundreds of small ones.
+    if engine.backend == "openvino" and is_x86():
+        rewritten = {
+            name: cheapest(conv, size)
+            for name, (conv, size) in sizes.items()
+            if engine.precision == "fp32" or name.startswith(network.HEADS)
+        }
 
     result = {"remember": Graph(Stage(network, "remember", {}), _arrays((template, corners)))}
     for name, inputs in stages.items():
         if heads or name not in HEAD_STAGES:
             stage = Stage(network, name, rewritten)
-            result[name] = Graph(stage, _arrays(inputs), quantise=name in ("represent", "encode"))
+            result[name] = Graph(stage, _arrays(inputs), reducible=name not in HEAD_STAGES)
     return result
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from ranet_plugin.models.paper import network_class, target_class
-from ranet_plugin.models.paper.graphs import blank_inputs
+from ranet_plugin.models.paper.graphs import example_inputs
 from ranet_plugin.models.paper.model import PaperModel, assemble
 from ranet_plugin.models.paper.network import BaseNetwork
 from ranet_plugin.runtime import choose_engine
@@ -36,10 +36,9 @@ def reference_pass(model: str, device: str = "cpu") -> Callable[[], object]:
     kept from the first frame. Cropping and decoding are left out.
     """
     network = random_network(model).plain().to(device)
-    template, corners, search = (x.to(device) for x in blank_inputs(target_class(model)))
+    template, corners, search = (x.to(device) for x in example_inputs(target_class(model)))
     with torch.no_grad():
-        memory = network.remember(template.uniform_(0, 255), corners)
-    search.uniform_(0, 255)
+        memory = network.remember(template, corners)
 
     @torch.no_grad()
     def run() -> object:

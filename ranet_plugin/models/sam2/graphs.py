@@ -49,11 +49,11 @@ def build_graphs(folder: Path) -> dict[str, Graph]:
     levels = (features, zeros(64, MASK // 2, MASK // 2), zeros(32, MASK, MASK))
     memory = (zeros(1 + RECENT_FRAMES, GRID**2, 64), zeros(POINTERS, 256))
     return {
-        "encode": Graph(Encode(network), (np.zeros((CROP, CROP, 3), np.uint8),), quantise=True),
+        "encode": Graph(Encode(network), (np.zeros((CROP, CROP, 3), np.uint8),), reducible=True),
         "prompt": Graph(Prompt(network), (*levels, zeros(4))),
-        "recall": Graph(Recall(network), (features, *memory), quantise=True),
+        "recall": Graph(Recall(network), (features, *memory), reducible=True),
         "segment": Graph(Segment(network), levels),
-        "memorise": Graph(Memorise(network), (features, zeros(MASK, MASK)), quantise=True),
+        "memorise": Graph(Memorise(network), (features, zeros(MASK, MASK)), reducible=True),
     }
 
 
