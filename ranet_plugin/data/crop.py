@@ -12,7 +12,10 @@ from numpy.typing import ArrayLike
 from ranet_plugin.data.boxes import Box
 
 _CHANNELS_AT_ONCE = 128  # the most that every supported OpenCV holds in one image
-_LARGEST_PADDED = 1024**2  # pixels; a window may be many times the size of the frame
+_MANY_CHANNELS = 32  # beyond this, reading a pixel is the main cost
+# The sides up to which a window of whole pixels is padded: it may be many times the frame. Only in
+# uint8 does the rounding of `cv2.resize` show in a box.
+_PADDED_UINT8, _PADDED_FLOAT = 4096, 1024
 
 
 class Pixels(Protocol):
@@ -48,15 +51,17 @@ def crop(pixels: Pixels, window: Box, size: int | tuple[int, int], fill: ArrayLi
     cutting and `cv2.resize` give, but for rounding if it is huge. Any other costs no more than the
     result's size.
     """
-    shape, (height, width, _) = (size, size) if isinstance(size, int) else size, pixels.shape
+    shape = (size, size) if isinstance(size, int) else size
     whole = all(float(value).is_integer() for value in window)
-    if whole and window.w * window.h <= _LARGEST_PADDED:
+    if whole and window.scale <= (_PADDED_UINT8 if pixels.dtype == np.uint8 else _PADDED_FLOAT):
         x, y, w, h = map(int, window)
         block = _block(pixels, range(y, y + h), range(x, x + w), fill)
         return _by_channels(lambda part: cv2.resize(part, shape), block)
 
+    height, width, channels = pixels.shape
     step_x, step_y = window.w / shape[0], window.h / shape[1]
-    skip = 1 if whole else max(1, int(min(step_x, step_y) / 2))
+    reads_per_step = 1 if channels > _MANY_CHANNELS else 2
+    skip = 1 if whole else max(1, int(min(step_x, step_y) / reads_per_step))
     rows = _samples(window.y, window.h, skip, height)
     columns = _samples(window.x, window.w, skip, width)
     left, top = window.x + step_x / 2 - 0.5 - columns[0], window.y + step_y / 2 - 0.5 - rows[0]

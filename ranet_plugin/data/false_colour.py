@@ -11,6 +11,7 @@ from ranet_plugin.data.crop import Pixels
 
 _GAMMA = 2.2
 _WHITE_PERCENTILE = 99.5  # below the maximum, which may be a hot pixel
+_CACHED_VALUES = 2**17  # as float32, they stay in the processor's cache
 
 
 def projection(bands: int) -> np.ndarray:
@@ -27,8 +28,7 @@ def sample(pixels: Pixels, count: int = 16_384) -> np.ndarray:
     """Return about `count` pixels, evenly spread over the frame, as N×C finite float32."""
     height, width, channels = pixels.shape
     skip = max(1, round(math.sqrt(height * width / count)))
-    values = pixels[::skip, ::skip].reshape(-1, channels).astype(np.float32)
-    return np.nan_to_num(values, posinf=0, neginf=0)
+    return _finite(pixels[::skip, ::skip].reshape(-1, channels).astype(np.float32))
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,14 @@ class FalseColour:
     def __call__(self, cube: np.ndarray) -> np.ndarray:
         """Render H×W×B values as H×W×3 uint8 RGB."""
         mix = (projection(len(self.white)) / self.white).T
-        return (255 * _displayed(np.nan_to_num(cube) @ mix) + 0.5).astype(np.uint8)
+        strips = np.array_split(cube, cube.size // _CACHED_VALUES + 1)
+        linear = np.concatenate([_finite(strip) @ mix for strip in strips])
+        return (255 * _displayed(linear) + 0.5).astype(np.uint8)
+
+
+def _finite(values: np.ndarray) -> np.ndarray:
+    spoilt = values.dtype.kind == "f" and not np.isfinite(values).all()
+    return np.asarray(np.nan_to_num(values, posinf=0, neginf=0) if spoilt else values, np.float32)
 
 
 def _displayed(linear: np.ndarray) -> np.ndarray:

@@ -40,16 +40,17 @@ class Mosaic:
                 f" channel whose width and height are multiples of {n}"
             )
         height, width = frame.shape[0] // n, frame.shape[1] // n
-        self._blocks = frame.reshape(height, n, width, n).swapaxes(1, 2)
+        # A row of a block is copied as one item, several times as fast as its n values.
+        runs = np.ascontiguousarray(frame).view(f"V{n * frame.itemsize}")
+        self._runs = runs.reshape(height, n, width).swapaxes(0, 1)
         self._bands = slice(bands) if bands is None or isinstance(bands, int) else list(bands)
         self.shape: tuple[int, ...] = (height, width, len(np.arange(n * n)[self._bands]))
         self.dtype: np.dtype = frame.dtype
 
     def __getitem__(self, key: tuple[slice, slice], /) -> np.ndarray:
         rows, columns = key
-        blocks = self._blocks[rows, columns]
-        *window, n, _ = blocks.shape
-        return blocks.reshape(*window, n * n)[..., self._bands]
+        blocks = np.ascontiguousarray(np.stack([*self._runs[:, rows, columns]], -1))
+        return blocks.view(self.dtype)[..., self._bands]
 
     def __array__(self, dtype: DTypeLike | None = None, copy: Any = None) -> np.ndarray:
         return np.array(self[:, :], dtype)

@@ -55,6 +55,21 @@ def test_a_crop_samples_the_right_places(window):
     np.testing.assert_allclose(patch[:, 0, 1], window.y + window.h * steps, atol=0.4)
 
 
+@given(st.integers(-1400, 90), st.integers(-1400, 90), st.integers(1025, 1500))
+def test_a_huge_window_of_whole_pixels_differs_by_rounding_alone(x, y, side):
+    image = np.random.default_rng(0).random((120, 160, 3), np.float32)
+    padded = cv2.copyMakeBorder(image, *[1500] * 4, cv2.BORDER_CONSTANT, value=(1, 2, 3))
+    wanted = cv2.resize(padded[y + 1500 : y + 1500 + side, x + 1500 : x + 1500 + side], (256, 256))
+    found = crop(image, Box(x, y, side, side), 256, (1, 2, 3))
+    # Before version 5, OpenCV may round a position to 1/32 of a pixel.
+    np.testing.assert_allclose(found, wanted, atol=1e-3 if cv2.__version__ >= "5" else 0.1)
+
+
+def test_a_window_far_beyond_the_frame_needs_no_memory_for_the_rest():
+    patch = crop(np.full((40, 60, 3), 9, np.uint8), Box(-500_000, -500_000, 10**6, 10**6), 8, 7)
+    assert (patch == 7).all()
+
+
 @pytest.mark.parametrize("bands", [1, 2, 5, 129, 600])
 def test_a_crop_takes_any_number_of_bands_and_cleans_nan(bands):
     cube = np.broadcast_to(np.arange(bands, dtype=float), (20, 20, bands)).copy()
@@ -86,6 +101,19 @@ def test_false_colour_is_grey_for_a_flat_spectrum_and_red_for_the_last_band(band
     np.testing.assert_allclose(projection(bands).sum(1), 1, rtol=1e-5)
     assert projection(bands)[0, -1] > 0
     assert bands < 2 or projection(bands)[2, -1] == 0
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_false_colour_is_the_same_in_every_strip_and_shows_nan_as_nothing(dtype):
+    cube = np.random.default_rng(0).uniform(-0.1, 1.1, (90, 50, 200)).astype(dtype)
+    rendering = FalseColour(np.ones(200, np.float32))
+    cube[40, 7] = np.nan
+    clean = np.nan_to_num(cube)
+    wanted = 255 * (clean @ projection(200).T).clip(0, 1) ** (1 / 2.2)
+    np.testing.assert_allclose(rendering(cube), wanted, atol=0.51)
+    np.testing.assert_allclose(rendering.levels(cube), clean.clip(0, 1) ** (1 / 2.2), atol=1e-5)
+    assert rendering(cube[:0]).shape == (0, 50, 3)
 
 
 def test_false_colour_ignores_scale_and_hot_pixels():
