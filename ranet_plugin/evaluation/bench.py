@@ -1,8 +1,10 @@
 """Timing a model through the API, against references that are timed in the same run."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
+from functools import partial
+from itertools import chain, islice
 from statistics import fmean, median
 
 import numpy as np
@@ -14,6 +16,8 @@ from ranet_plugin.tracker import Tracker
 
 _MATRIX = 1920  # two such matrices take as many operations to multiply as a frame of sam2
 _WARM_UP = 3
+_TURNS = 4
+_OUTSIDE = "outside networks"
 
 
 @dataclass(frozen=True)
@@ -72,59 +76,79 @@ def bench(settings: Settings, frames: int) -> Timing:
     else:
         tracker = Tracker(**asdict(settings))
     engine = tracker.model.engine
-    frame, slow, stages = time_frames(tracker, frames)
-
-    if settings.model in PAPER_MODELS:
-        from ranet_plugin.models.paper.synthetic import reference_pass
-
-        branches = 2 if settings.use == "both" else 1
-        eager = branches * time_calls(reference_pass(settings.model, engine.device), 5)
-    else:
-        plain = replace(settings, device=engine.device, backend="torch", precision="fp32")
-        eager, _, _ = time_frames(Tracker(**asdict(plain)), frames)
+    laps, references = _laps(tracker, frames), _eager_seconds(settings, engine.device, frames)
+    timed: list[dict[str, float]] = []
+    eager: list[float] = []
+    products = []
+    # In turns, so that a machine whose pace drifts slows all three alike.
+    for turn in np.array_split(range(frames), min(frames, _TURNS)):
+        products.append(time_matrix_product(engine.device))
+        timed += islice(laps, len(turn))
+        eager += islice(references, len(turn))
 
     import torch
 
     from ranet_plugin.runtime.openvino_backend import processor
 
-    product = time_matrix_product(engine.device)
-    name = torch.cuda.get_device_name(engine.device) if "cuda" in engine.device else processor()
-    weights = "random" if random else "trained"
-    return Timing(settings.model, weights, str(engine), name, stages, frame, slow, eager, product)
+    totals = [1000 * sum(lap.values()) for lap in timed]
+    names = sorted(dict.fromkeys(chain(*timed)), key=_OUTSIDE.__eq__)
+    return Timing(
+        model=settings.model,
+        weights="random" if random else "trained",
+        engine=str(engine),
+        processor=torch.cuda.get_device_name(engine.device)
+        if "cuda" in engine.device
+        else processor(),
+        stages_ms={name: 1000 * fmean(lap.get(name, 0) for lap in timed) for name in names},
+        frame_ms=fmean(totals),
+        slow_frame_ms=float(np.percentile(totals, 90)),
+        eager_fp32_ms=1000 * fmean(eager),
+        matrix_product_ms=fmean(products),
+    )
 
 
-def time_frames(tracker: Tracker, frames: int) -> tuple[float, float, dict[str, float]]:
-    """Return the mean time of a frame, that of a slow one, and the mean of each stage."""
+def _laps(tracker: Tracker, frames: int) -> Iterator[dict[str, float]]:
+    """Yield for each frame the seconds of its stages."""
     scene = Scene(Recipe(7, "plain", frames=1 + _WARM_UP + frames, width=512, height=256))
     cube, image = scene.shot(0)
     tracker.init(scene.truth[0], image, cube)
-    totals, laps = [], []
     for index in range(1, len(scene)):
         cube, image = scene.shot(index)
         with stopwatch() as lap:
-            start = time.perf_counter()
-            tracker.update(image, cube)
-            total = time.perf_counter() - start
+            total = _seconds(partial(tracker.update, image, cube))
         if index > _WARM_UP:
-            totals.append(total)
-            laps.append(lap | {"outside networks": total - sum(lap.values())})
-    names = dict.fromkeys(name for lap in laps for name in lap)
-    stages = {name: 1000 * fmean(lap.get(name, 0) for lap in laps) for name in names}
-    return 1000 * fmean(totals), 1000 * float(np.percentile(totals, 90)), stages
+            yield lap | {_OUTSIDE: total - sum(lap.values())}
+
+
+def _eager_seconds(settings: Settings, device: str, frames: int) -> Iterator[float]:
+    """Yield the time of each frame in plain PyTorch."""
+    if settings.model in PAPER_MODELS:
+        from ranet_plugin.models.paper.synthetic import reference_pass
+
+        run, branches = reference_pass(settings.model, device), 2 if settings.use == "both" else 1
+        run()
+        return (branches * _seconds(run) for _ in range(frames))
+    plain = replace(settings, device=device, backend="torch", precision="fp32")
+    return (sum(lap.values()) for lap in _laps(Tracker(**asdict(plain)), frames))
 
 
 def time_matrix_product(device: str) -> float:
     import torch
 
+    from ranet_plugin.runtime.torch_backend import fit_threads
+
+    fit_threads()
     matrix = torch.rand(_MATRIX, _MATRIX, device=device)
-    return time_calls(lambda: (matrix @ matrix)[0, 0].item(), 7)
+    return time_calls(lambda: (matrix @ matrix)[0, 0].item(), 3)
 
 
 def time_calls(call: Callable[[], object], count: int) -> float:
     """Return the median milliseconds of a call, after one to warm up."""
-    times = []
-    for _ in range(count + 1):
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return 1000 * median(times[1:])
+    call()
+    return 1000 * median(_seconds(call) for _ in range(count))
+
+
+def _seconds(call: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
