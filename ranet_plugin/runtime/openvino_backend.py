@@ -41,7 +41,9 @@ class _Blob(NamedTuple):
 
 
 class OpenVinoProgram:
-    def __init__(self, model: ov.CompiledModel) -> None:
+    def __init__(self, model: ov.CompiledModel, blob: np.ndarray | None = None) -> None:
+        """An imported model reads its weights in `blob`, but does not keep it alive."""
+        self._blob = blob
         self._request = model.create_infer_request()
         self._inputs = [tensor.data for tensor in self._request.input_tensors]
         self._outputs = [tensor.data for tensor in self._request.output_tensors]
@@ -95,8 +97,9 @@ def load(network: Network, precision: str) -> Programs:
         os.utime(folder)
 
     def program(name: str) -> OpenVinoProgram:
-        blob, options = (folder / name).read_bytes(), configuration(entries[name].precision)
-        return OpenVinoProgram(core().import_model(blob, "CPU", options))
+        blob, options = np.fromfile(folder / name, np.uint8), configuration(entries[name].precision)
+        shared = ov.Tensor(blob, shared_memory=True)  # `bytes` would be copied, and slowly
+        return OpenVinoProgram(core().import_model(shared, "CPU", options), blob)
 
     entries = _entries(index)
     names = sorted(entries, key=entries.__getitem__, reverse=True)

@@ -31,8 +31,11 @@ def export(network: Network, precision: str) -> Iterator[tuple[str, str, ov.Comp
     while graphs:
         name, graph = graphs.popitem()
         release_memory()
-        wanted = precision if graph.reducible else "fp32"
-        yield name, *_compile(f"{network.name} {name}", graph, wanted)
+        result = _compile(f"{network.name} {name}", graph, precision if graph.reducible else "fp32")
+        del graph
+        release_memory()
+        yield name, *result
+        del result
 
 
 def _compile(name: str, graph: Graph, precision: str) -> tuple[str, ov.CompiledModel]:
@@ -42,6 +45,7 @@ def _compile(name: str, graph: Graph, precision: str) -> tuple[str, ov.CompiledM
     release_memory()
     for attempt in ("bf16", "fp32") if precision == "bf16" else (precision,):
         compiled = core().compile_model(model, "CPU", configuration(attempt))
+        release_memory()
         if _agrees(graph, compiled, _TOLERANCES[attempt]):
             return attempt, compiled
     raise RanetError(

@@ -1,6 +1,8 @@
+import gc
 import os
 import subprocess
 import sys
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -93,6 +95,21 @@ def test_the_cache_is_keyed_by_weights_and_code_and_heals(cache, tmp_path, capsy
     assert builds("other weights")
     source.write_text("two")
     assert builds()
+
+
+def test_a_program_keeps_the_memory_that_its_weights_lie_in(monkeypatch):
+    blobs, fromfile = [], np.fromfile
+
+    def watched(*arguments):
+        blob = fromfile(*arguments)
+        blobs.append(weakref.ref(blob))
+        return blob
+
+    monkeypatch.setattr(np, "fromfile", watched)
+    programs = backend.load(network(), "fp32")
+    gc.collect()
+    assert [blob() is not None for blob in blobs] == [True]
+    assert error(programs) < 1e-5
 
 
 def test_a_full_cache_drops_what_was_used_longest_ago(cache, monkeypatch):

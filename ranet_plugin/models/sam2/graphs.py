@@ -33,7 +33,8 @@ def load_network(folder: Path) -> Sam2VideoModel:
         config.vision_config.backbone_feature_sizes = [[CROP // s] * 2 for s in (4, 8, 16)]
         config.memory_attention_rope_feat_sizes = [GRID, GRID]
         network = Sam2VideoModel(config)
-        network.load_state_dict(load_file(folder / weights.TENSORS), assign=True)
+        # Copied, not assigned: one tensor left in use would keep the whole file in memory.
+        network.load_state_dict(load_file(folder / weights.TENSORS))
     except Exception as error:  # each library that reads the files has errors of its own
         raise weights.unusable(folder, str(error).splitlines()[0].rstrip(":")) from error
     return network.float().eval().requires_grad_(False)
