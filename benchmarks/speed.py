@@ -14,17 +14,20 @@ from collections.abc import Callable, Iterable
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any, cast
+from unittest.mock import patch
 
 import cv2
 import numpy as np
 from videos import REPORTING_SEED, Frames, Video, clip, clip_twice, scene
 
-from ranet_plugin import Tracker
+from ranet_plugin import Mosaic, Tracker
 from ranet_plugin.data.layouts import find_sequences
+from ranet_plugin.data.mosaic import to_mosaic
 from ranet_plugin.data.simulator import Recipe, Scene, write_scene
 from ranet_plugin.evaluation.bench import time_calls, time_matrix_product
 from ranet_plugin.models.sam2 import Sam2Model
 from ranet_plugin.models.sam2.shapes import CROP, POINTERS, RECENT_FRAMES
+from ranet_plugin.runtime.network import stopwatch
 
 _CLIPS, _FRAMES = 8, 60
 _LONG, _STRETCH = 10_000, 1000
@@ -79,6 +82,9 @@ def peers(data: Path, _: Path) -> None:
     timers: dict[str, Callable[[np.ndarray, list[Frames]], float]] = {
         f"default ({default.model.engine})": lambda *video: tracked_ms(default, *video),
         "eager fp32": lambda *video: tracked_ms(eager, *video),
+        "eager fp32, never gliding": patch("ranet_plugin.models.sam2.glide._UNCHANGED", ())(
+            lambda *video: tracked_ms(eager, *video)
+        ),
         "matrix product": lambda *_: time_matrix_product("cpu"),
     }
     if hasattr(cv2, "TrackerCSRT"):
@@ -123,6 +129,24 @@ def hard(data: Path, _: Path) -> None:
             times.append((mean_ms(tracker.update, video.frames), time_calls(one_pass, 7)))
         ms, plain = np.mean(times, 0)
         print(f"{name}: {ms:.1f} ms, {ms / plain:.2f} passes of {plain:.1f} ms")
+
+
+def cubes(data: Path, _: Path) -> None:
+    """The work outside the networks on a real clip, by the form of its cube."""
+    video, tracker = clip(data, 2, cube="own colours"), Tracker()
+    frames = list(islice(video.frames, _FRAMES))
+    forms: dict[str, Callable[[np.ndarray], Any]] = {
+        "no cube": lambda _: None,
+        "16 bands": lambda cube: cube,
+        "a 4 × 4 mosaic": lambda cube: Mosaic(to_mosaic(cube, 4), 4),
+        "208 bands": lambda cube: cube.repeat(13, 2),
+    }
+    for name, form in forms.items():
+        first, *rest = (given | {"hsi": form(given["hsi"])} for given in frames)
+        tracker.init(video.truth[0], **first)
+        with stopwatch() as lap:
+            ms = mean_ms(tracker.update, rest)
+        print(f"{name}: {ms - 1000 * sum(lap.values()) / len(rest):.1f} ms of {ms:.1f}")
 
 
 def ranet_track(path: Path, out: Path, **environment: str) -> tuple[float, float]:
@@ -186,7 +210,9 @@ def long(_: Path, work: Path) -> None:
 
 
 def main() -> None:
-    sections = {section.__name__: section for section in (long, start, disk, large, hard, peers)}
+    sections = {
+        section.__name__: section for section in (long, start, disk, large, cubes, hard, peers)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder with video/")
     parser.add_argument("--only", nargs="+", choices=sections, default=sections)
