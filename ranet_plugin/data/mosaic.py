@@ -41,7 +41,8 @@ class Mosaic:
             )
         height, width = frame.shape[0] // n, frame.shape[1] // n
         # A row of a block is copied as one item, several times as fast as its n values.
-        runs = np.ascontiguousarray(frame).view(f"V{n * frame.itemsize}")
+        rows = frame if frame.strides[1] == frame.itemsize else frame.copy()
+        runs = rows.view(f"V{n * frame.itemsize}")
         self._runs = runs.reshape(height, n, width).swapaxes(0, 1)
         self._bands = slice(bands) if bands is None or isinstance(bands, int) else list(bands)
         self.shape: tuple[int, ...] = (height, width, len(np.arange(n * n)[self._bands]))

@@ -26,6 +26,21 @@ def test_a_mosaic_slices_like_its_cube(camera, rows, columns):
     np.testing.assert_array_equal(np.asarray(mosaic), cube)
 
 
+@pytest.mark.parametrize(
+    "stored",
+    [
+        np.asfortranarray,
+        lambda frame: np.pad(frame, 3)[3:-3, 3:-3],
+        lambda frame: frame[::-1, ::-1].copy()[::-1, ::-1],
+        lambda frame: frame.astype(">u2"),
+        lambda frame: frame.astype(float),
+    ],
+)
+def test_a_mosaic_may_lie_in_memory_in_any_way(stored):
+    cube = np.random.default_rng(0).integers(0, 4096, (6, 7, 25), np.uint16)
+    np.testing.assert_array_equal(Mosaic(stored(to_mosaic(cube, 5)), 5)[1:, ::2], cube[1:, ::2])
+
+
 def test_a_frame_must_divide_into_blocks():
     with pytest.raises(RanetError, match="multiples of 5"):
         Mosaic(np.zeros((8, 10)), 5)
