@@ -90,15 +90,14 @@ def bench(settings: Settings, frames: int) -> Timing:
 
     from ranet_plugin.runtime.openvino_backend import processor
 
+    chip = torch.cuda.get_device_name(engine.device) if "cuda" in engine.device else processor()
     totals = [1000 * sum(lap.values()) for lap in timed]
     names = sorted(dict.fromkeys(chain(*timed)), key=_OUTSIDE.__eq__)
     return Timing(
         model=settings.model,
         weights="random" if random else "trained",
         engine=str(engine),
-        processor=torch.cuda.get_device_name(engine.device)
-        if "cuda" in engine.device
-        else processor(),
+        processor=chip,
         stages_ms={name: 1000 * fmean(lap.get(name, 0) for lap in timed) for name in names},
         frame_ms=fmean(totals),
         slow_frame_ms=float(np.percentile(totals, 90)),
