@@ -30,6 +30,12 @@ class Pixels(Protocol):
     def __getitem__(self, key: Any, /) -> np.ndarray: ...
 
 
+def finite(values: np.ndarray) -> np.ndarray:
+    """Return `values` themselves, or a copy with 0 for any that is NaN or infinite."""
+    spoilt = values.dtype.kind == "f" and not np.isfinite(values).all()
+    return np.nan_to_num(values, posinf=0, neginf=0) if spoilt else values
+
+
 def context_side(size: ArrayLike, factor: float = 2) -> float:
     """The side of the square that holds a (w, h) target with `factor` times its context."""
     w, h = np.asarray(size, float)
@@ -93,9 +99,7 @@ def _block(pixels: Pixels, rows: range, columns: range, fill: ArrayLike) -> np.n
     if inside.size:
         y, x = rows[top:bottom], columns[left:right]
         inside[:] = pixels[y.start : y.stop : y.step, x.start : x.stop : x.step]
-        if pixels.dtype.kind == "f" and not np.isfinite(inside).all():
-            np.nan_to_num(inside, copy=False, posinf=0, neginf=0)
-    return block
+    return finite(block) if pixels.dtype.kind == "f" else block
 
 
 def _by_channels(resample: Callable[[np.ndarray], np.ndarray], block: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from ranet_plugin.data.crop import Pixels
+from ranet_plugin.data.crop import Pixels, finite
 
 _GAMMA = 2.2
 _WHITE_PERCENTILE = 99.5  # below the maximum, which may be a hot pixel
@@ -28,7 +28,7 @@ def sample(pixels: Pixels, count: int = 16_384) -> np.ndarray:
     """Return about `count` pixels, evenly spread over the frame, as N×C finite float32."""
     height, width, channels = pixels.shape
     skip = max(1, round(math.sqrt(height * width / count)))
-    return _finite(pixels[::skip, ::skip].reshape(-1, channels).astype(np.float32))
+    return finite(pixels[::skip, ::skip].reshape(-1, channels).astype(np.float32))
 
 
 @dataclass(frozen=True)
@@ -52,13 +52,8 @@ class FalseColour:
         """Render H×W×B values as H×W×3 uint8 RGB."""
         mix = (projection(len(self.white)) / self.white).T
         strips = np.array_split(cube, cube.size // _CACHED_VALUES + 1)
-        linear = np.concatenate([_finite(strip) @ mix for strip in strips])
+        linear = np.concatenate([np.asarray(finite(strip), np.float32) @ mix for strip in strips])
         return (255 * _displayed(linear) + 0.5).astype(np.uint8)
-
-
-def _finite(values: np.ndarray) -> np.ndarray:
-    spoilt = values.dtype.kind == "f" and not np.isfinite(values).all()
-    return np.asarray(np.nan_to_num(values, posinf=0, neginf=0) if spoilt else values, np.float32)
 
 
 def _displayed(linear: np.ndarray) -> np.ndarray:

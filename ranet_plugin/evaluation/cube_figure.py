@@ -10,7 +10,7 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Rectangle
 
 from ranet_plugin.data.boxes import Box, first_box
-from ranet_plugin.data.crop import Pixels
+from ranet_plugin.data.crop import Pixels, finite
 from ranet_plugin.data.false_colour import FalseColour
 from ranet_plugin.data.sequence import Sequence
 from ranet_plugin.evaluation.drawing import COLOURS
@@ -110,7 +110,7 @@ def _inside(cube: Pixels, window: Box, holes: list[Box]) -> np.ndarray:
     skip = max(1, math.ceil(window.size.max() / _MAX_SIDE_SAMPLED))
     rows = slice(int(window.y), math.ceil(window.y + window.h), skip)
     columns = slice(int(window.x), math.ceil(window.x + window.w), skip)
-    values = np.nan_to_num(cube[rows, columns], posinf=0, neginf=0)
+    values = finite(cube[rows, columns])
     ys, xs = np.mgrid[rows, columns][:, : len(values), : values.shape[1]] + 0.5
     keep = np.ones(values.shape[:2], bool)
     for x, y, w, h in holes:

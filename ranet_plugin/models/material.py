@@ -195,7 +195,7 @@ def _whitened(values: np.ndarray) -> np.ndarray:
 
 
 def _median(values: np.ndarray) -> float:
-    """On so few values, `numpy.median` spends ten times as long on its checks."""
+    """On so few values, `numpy.median` spends most of its time on checks."""
     ordered = np.sort(values)
     return float(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
 

@@ -94,6 +94,7 @@ def load(
     """Yield this process's share of each step's batch, on its device."""
     cuda = team.device.type == "cuda"
     if workers is None:
+        # Not `runtime.engine.cores`: torchrun sets OMP_NUM_THREADS to 1.
         cores = cv2.getNumberOfCPUs() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
         workers = min(max(cores - 1, 1), 16) if cuda else min(cores // 4, 4)
     share = batch // team.size
