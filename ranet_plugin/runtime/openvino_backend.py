@@ -32,7 +32,7 @@ import openvino as ov  # noqa: E402
 _LIBRARIES = ("openvino", "torch", "torchvision", "transformers")
 _CACHE_BYTES = 4 * 2**30
 _ENTRY = re.compile(r".+-(fp32|bf16|int8)-[0-9a-f]{16}")
-_EXPORTERS = ("openvino_export.py", "quantisation.py")
+_EXPORTERS = ("openvino_export.py", "quantisation.py", "layers.py")
 
 
 class _Blob(NamedTuple):
@@ -67,13 +67,15 @@ def processor() -> str:
 
 
 def has_bf16() -> bool:
-    return "BF16" in core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    """Whether the processor multiplies in bf16. OpenVINO's list of capabilities has it also for
+    laptop processors that can only convert it."""
+    return core().get_property("CPU", "INFERENCE_PRECISION_HINT") == ov.Type.bf16
 
 
 def configuration(precision: str) -> dict[str, object]:
     return {
         # Stated outright: OpenVINO's own default is bf16 or fp16 wherever the processor has it.
-        "INFERENCE_PRECISION_HINT": "bf16" if precision == "bf16" else "f32",
+        "INFERENCE_PRECISION_HINT": "bf16" if "bf16" in precision else "f32",
         "PERFORMANCE_HINT": "LATENCY",
         # Given the whole machine, OpenVINO knows best which of its cores to leave out.
         "INFERENCE_NUM_THREADS": 0 if cores() == os.cpu_count() else cores(),

@@ -14,13 +14,15 @@ from ranet_plugin.runtime.openvino_backend import (
     OpenVinoProgram,
     configuration,
     core,
+    has_bf16,
     ov,
     release_memory,
 )
 from ranet_plugin.runtime.torch_backend import TorchProgram
 
 _EAGER = Engine("cpu", "torch", "fp32")
-_TOLERANCES = {"fp32": 0.01, "bf16": 0.05, "int8": 0.15}  # of the norm of each result
+# Of the norm of each result. With "int8 and bf16", what lies between the int8 layers is in bf16.
+_TOLERANCES = {"fp32": 0.01, "bf16": 0.05, "int8": 0.15, "int8 and bf16": 0.15}
 
 
 def export(network: Network, precision: str) -> Iterator[tuple[str, str, ov.CompiledModel]]:
@@ -31,19 +33,27 @@ def export(network: Network, precision: str) -> Iterator[tuple[str, str, ov.Comp
     while graphs:
         name, graph = graphs.popitem()
         release_memory()
-        result = _compile(f"{network.name} {name}", graph, precision if graph.reducible else "fp32")
+        result = _compile(f"{network.name} {name}", graph, _attempts(graph, precision))
         del graph
         release_memory()
         yield name, *result
         del result
 
 
-def _compile(name: str, graph: Graph, precision: str) -> tuple[str, ov.CompiledModel]:
-    """Compare with torch: OpenVINO's rewrites depend on the processor, and some have been wrong.
-    A graph whose weights do not bear bf16 stays in fp32."""
+def _attempts(graph: Graph, precision: str) -> tuple[str, ...]:
+    """The precisions to try, the fastest first."""
+    if precision not in graph.bears:
+        return ("fp32",)
+    if precision == "bf16":
+        return "bf16", "fp32"
+    return ("int8 and bf16", "int8") if "bf16" in graph.bears and has_bf16() else ("int8",)
+
+
+def _compile(name: str, graph: Graph, attempts: tuple[str, ...]) -> tuple[str, ov.CompiledModel]:
+    """Compare with torch: OpenVINO's rewrites depend on the processor, and some have been wrong."""
     model = _convert(graph)
     release_memory()
-    for attempt in ("bf16", "fp32") if precision == "bf16" else (precision,):
+    for attempt in attempts:
         compiled = core().compile_model(model, "CPU", configuration(attempt))
         release_memory()
         if _agrees(graph, compiled, _TOLERANCES[attempt]):
@@ -56,10 +66,13 @@ def _compile(name: str, graph: Graph, precision: str) -> tuple[str, ov.CompiledM
 
 @torch.no_grad()
 def _quantise(network: Network, graphs: dict[str, Graph]) -> None:
-    observers = [(g.module, quantisation.observe(g.module)) for g in graphs.values() if g.reducible]
+    modules = [graph.module for graph in graphs.values() if "int8" in graph.bears]
+    observers = [quantisation.observe(module) for module in modules]
     network.calibrate({name: TorchProgram(graph, _EAGER) for name, graph in graphs.items()})
-    for module, watching in observers:
-        quantisation.quantise(module, watching)
+    # Without VNNI, sums over weights of 8 bits overflow. Every processor with bf16 has it.
+    bits = 8 if has_bf16() else 7
+    for module, watching in zip(modules, observers, strict=True):
+        quantisation.quantise(module, watching, bits)
 
 
 def _convert(graph: Graph) -> ov.Model:

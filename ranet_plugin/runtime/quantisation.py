@@ -1,7 +1,6 @@
 """Rewriting a torch graph's layers so that OpenVINO runs them in int8.
 
-Inputs become 8-bit and weights 7-bit: with eight, sums overflow on processors without VNNI. The
-rest of the graph (attention, norms, residuals) stays in floating point.
+The rest of the graph (attention, norms, residuals) stays in floating point.
 """
 
 from typing import Any
@@ -10,7 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-_WEIGHT_LEVELS = 63  # to each side of zero
+from ranet_plugin.runtime.layers import Fork, Perceptron
+
 _WIDEST_COMPENSATED = 1536  # a wider layer's covariance costs much, and too few samples fill it
 
 
@@ -47,52 +47,66 @@ def observe(module: nn.Module) -> dict[str, Observer]:
     }
 
 
-def quantise(module: nn.Module, observers: dict[str, Observer]) -> None:
-    """Replace each layer that was seen at work, and empty `observers`."""
+def quantise(module: nn.Module, observers: dict[str, Observer], bits: int) -> None:
+    """Replace each layer that was seen at work, with weights of `bits`, and empty `observers`."""
+    levels = 2 ** (bits - 1) - 1  # to each side of zero
     while observers:
         name, seen = observers.popitem()
         seen.hook.remove()
         if seen.count:
             kind = _Linear if isinstance(seen.layer, nn.Linear) else _Convolution
-            module.set_submodule(name, kind(seen))
+            module.set_submodule(name, kind(seen, levels))
+    for name, part in list(module.named_modules()):
+        if (
+            isinstance(part, Perceptron)
+            and isinstance(part[0], _Linear)
+            and isinstance(part[2], _Linear)
+        ):
+            module.set_submodule(name, _Perceptron(*part))
 
 
-class _Quantised(nn.Module):
-    def __init__(self, weight: Tensor, step: Tensor, low: float, high: float) -> None:
+class _Kernel(nn.Module):
+    def __init__(self, weight: Tensor, step: Tensor, bias: Tensor | None, *geometry: Any) -> None:
         super().__init__()
-        self.weight, self.weight_step = nn.Buffer(weight), nn.Buffer(step)
-        self.weight_zero = nn.Buffer(torch.zeros(len(step), dtype=torch.int32))
-        self.step = max(max(high, 0) - min(low, 0), 1e-6) / 255
-        self.zero = round(-min(low, 0) / self.step)
-
-    def operands(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """The input and the weights, marked in the way that OpenVINO turns into integers."""
-        return (
-            torch.fake_quantize_per_tensor_affine(x, self.step, self.zero, 0, 255),
-            torch.fake_quantize_per_channel_affine(
-                self.weight, self.weight_step, self.weight_zero, 0, -127, 127
-            ),
-        )
-
-
-class _Convolution(_Quantised):
-    def __init__(self, seen: Observer) -> None:
-        layer = seen.layer
-        super().__init__(
-            layer.weight.data, _steps(layer.weight), float(seen.low.min()), float(seen.high.max())
-        )
-        self.bias = layer.bias
-        self.geometry: tuple[Any, ...] = (layer.stride, layer.padding, layer.dilation)
+        self.weight, self.step = nn.Buffer(weight.clone()), nn.Buffer(step.clone())
+        self.zero = nn.Buffer(torch.zeros(len(step), dtype=torch.int32))
+        self.bias = None if bias is None else nn.Buffer(bias.clone())
+        self.geometry = geometry
 
     def forward(self, x: Tensor) -> Tensor:
-        return functional.conv2d(*self.operands(x), self.bias, *self.geometry)
+        weight = torch.fake_quantize_per_channel_affine(
+            self.weight, self.step, self.zero, 0, -127, 127
+        )
+        return functional.conv2d(x, weight, self.bias, *self.geometry)
 
 
-class _Linear(_Quantised):
+class _Rounding(nn.Module):
+    """Marks an input in the way that OpenVINO turns into integers."""
+
+    def __init__(self, low: Tensor, high: Tensor) -> None:
+        super().__init__()
+        least, most = min(float(low.min()), 0), max(float(high.max()), 0)
+        self.step = max(most - least, 1e-6) / 255
+        self.zero = round(-least / self.step)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.fake_quantize_per_tensor_affine(x, self.step, self.zero, 0, 255)
+
+
+class _Convolution(nn.Sequential):
+    def __init__(self, seen: Observer, levels: int) -> None:
+        layer = seen.layer
+        geometry = layer.stride, layer.padding, layer.dilation
+        kernel = _Kernel(layer.weight.data, _steps(layer.weight, levels), layer.bias, *geometry)
+        super().__init__(_Rounding(seen.low, seen.high), kernel)
+
+
+class _Linear(nn.Module):
     """Runs as a 1×1 convolution: without VNNI, OpenVINO's int8 matrix product is no faster than
     fp32, while its convolution is twice as fast."""
 
-    def __init__(self, seen: Observer) -> None:
+    def __init__(self, seen: Observer, levels: int) -> None:
+        super().__init__()
         layer, mean = seen.layer, seen.total / seen.count
         # Centre each channel, and share its range with the weights (SmoothQuant).
         reach = torch.maximum(seen.high - mean, mean - seen.low)
@@ -101,26 +115,50 @@ class _Linear(_Quantised):
         )
         gain = (strength / reach).sqrt()
         weight = layer.weight / gain
-        step = _steps(weight)
+        step = _steps(weight, levels)
         if seen.products is not None:
             covariance = seen.products / seen.count - mean.outer(mean)
-            weight = _round_compensating(weight, step, covariance * gain.outer(gain))
-        low, high = ((seen.low - mean) * gain).min(), ((seen.high - mean) * gain).max()
-        super().__init__(weight[..., None, None], step, float(low), float(high))
+            weight = _round_compensating(weight, step, levels, covariance * gain.outer(gain))
         self.gain, self.shift = nn.Buffer(gain), nn.Buffer(-mean * gain)
-        self.bias = nn.Buffer(layer(mean))
+        self.rounding = _Rounding((seen.low - mean) * gain, (seen.high - mean) * gain)
+        self.forks = isinstance(layer, Fork)
+        whole = weight[..., None, None], step, functional.linear(mean, layer.weight, layer.bias)
+        parts = (tensor.chunk(getattr(layer, "prongs", 1)) for tensor in whole)
+        self.kernels = nn.ModuleList(map(_Kernel, *parts))
+
+    def forward(self, x: Tensor) -> Tensor | tuple[Tensor, ...]:
+        image = self.as_image(x)
+        results = tuple(_as_rows(kernel(image), x) for kernel in self.kernels)
+        return results if self.forks else results[0]
+
+    def as_image(self, x: Tensor) -> Tensor:
+        rows = x.reshape(1, 1, -1, x.shape[-1])
+        return self.rounding(rows * self.gain + self.shift).permute(0, 3, 1, 2)
+
+
+class _Perceptron(nn.Module):
+    """The hidden values stay an image, so the first convolution activates and rounds them too."""
+
+    def __init__(self, first: _Linear, activation: nn.Module, second: _Linear) -> None:
+        super().__init__()
+        self.first, self.activation, self.second = first, activation, second
 
     def forward(self, x: Tensor) -> Tensor:
-        image = (x.reshape(1, 1, -1, x.shape[-1]) * self.gain + self.shift).permute(0, 3, 1, 2)
-        result = functional.conv2d(*self.operands(image), self.bias)
-        return result.permute(0, 2, 3, 1).reshape(*x.shape[:-1], -1)
+        first, second = self.first, self.second
+        hidden = self.activation(first.kernels[0](first.as_image(x)))
+        hidden = second.rounding(hidden * second.gain[:, None, None] + second.shift[:, None, None])
+        return _as_rows(second.kernels[0](hidden), x)
 
 
-def _steps(weight: Tensor) -> Tensor:
-    return weight.flatten(1).abs().amax(1).clamp(min=1e-12) / _WEIGHT_LEVELS
+def _as_rows(image: Tensor, like: Tensor) -> Tensor:
+    return image.permute(0, 2, 3, 1).reshape(*like.shape[:-1], -1)
 
 
-def _round_compensating(weight: Tensor, step: Tensor, covariance: Tensor) -> Tensor:
+def _steps(weight: Tensor, levels: int) -> Tensor:
+    return weight.flatten(1).abs().amax(1).clamp(min=1e-12) / levels
+
+
+def _round_compensating(weight: Tensor, step: Tensor, levels: int, covariance: Tensor) -> Tensor:
     """Round column by column, letting the later columns make up for each error (GPTQ)."""
     damping = 0.1 * covariance.diag().mean() + 1e-9
     factor = torch.linalg.cholesky(covariance + damping * torch.eye(len(covariance)))
@@ -130,6 +168,6 @@ def _round_compensating(weight: Tensor, step: Tensor, covariance: Tensor) -> Ten
     errors = torch.zeros_like(columns)
     for i, column in enumerate(columns):
         wanted = column - spread[i, :i] @ errors[:i]
-        column.copy_(wanted.round().clamp(-_WEIGHT_LEVELS, _WEIGHT_LEVELS))
+        column.copy_(wanted.round().clamp(-levels, levels))
         errors[i] = wanted - column
     return columns.T * step[:, None]

@@ -31,14 +31,14 @@ class Small(nn.Module):
         return (self.mlp(self.conv(x).permute(0, 2, 3, 1)),)
 
 
-def network(identity="one", sources=(), module=Small, reducible=True):
+def network(identity="one", sources=(), module=Small, bears=("bf16", "int8")):
     def calibrate(programs):
         for x in INPUTS[1:]:
             programs["all"](x)
 
     def build():
         print("built")
-        return {"all": Graph(module(), (INPUTS[0],), reducible)}
+        return {"all": Graph(module(), (INPUTS[0],), bears)}
 
     return Network("small", identity, sources, build, calibrate)
 
@@ -160,7 +160,7 @@ def test_a_graph_that_compiles_wrongly_is_refused():
 @pytest.mark.parametrize("backend", ["torch", "openvino"])
 def test_a_graph_that_is_not_reducible_stays_in_fp32(backend):
     engine = Engine("cpu", backend, "bf16" if backend == "torch" else "int8")
-    assert error(load_programs(network("head", reducible=False), engine)) < 1e-5
+    assert error(load_programs(network("head", bears=()), engine)) < 1e-5
 
 
 @pytest.mark.parametrize(("sound", "kept"), [(True, "bf16"), (False, "fp32")])

@@ -13,7 +13,7 @@ from ranet_plugin.models.sam2.target import Sam2Target
 from ranet_plugin.runtime import Engine, Graph, Network, Programs, choose_engine, load_programs
 from ranet_plugin.settings import Settings
 
-_SOURCES = ("graphs.py", "encoder.py", "recall.py", "shapes.py")
+_SOURCES = ("graphs.py", "encoder.py", "recall.py", "layers.py", "shapes.py")
 
 
 @dataclass(frozen=True)

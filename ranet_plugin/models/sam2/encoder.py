@@ -1,7 +1,8 @@
 """SAM 2's image encoder, rearranged for a crop of fixed size.
 
 Until its third stage, Hiera attends within the same tiles of 32 pixels; from then on a window
-holds the whole crop. So the tiles are cut once, as a batch, and joined once.
+holds the whole crop. So the tokens are listed tile by tile, and in Z order within a tile: each
+window is then a run of them, as is each group of 2×2 that a new stage pools.
 """
 
 from typing import Any
@@ -11,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import Sam2VideoModel
 
-from ranet_plugin.models.sam2.recall import linear
+from ranet_plugin.models.sam2.layers import bare, fork, linear, perceptron, with_affine
 from ranet_plugin.models.sam2.shapes import CROP, GRID, MASK
 
 _TILES = CROP // 32  # along a side
@@ -27,84 +28,79 @@ class Encode(nn.Module):
         self.blocks = nn.ModuleList(map(_Block, hiera.blocks))
         positions = functional.interpolate(hiera.pos_embed, (MASK, MASK), mode="bicubic")
         windows = hiera.pos_embed_window.tile([MASK // hiera.pos_embed_window.shape[-1]] * 2)
-        self.positions = nn.Buffer(_tiled((positions + windows).permute(0, 2, 3, 1)))
+        self.order = nn.Buffer(_order(MASK))
+        self.positions = nn.Buffer((positions + windows)[0].flatten(1).T[self.order])
         coarsest, main, detail, fine = network.vision_encoder.neck.convs
         self.coarsest, self.main = _merged(coarsest), _merged(main)
         self.detail = _merged(detail, network.mask_decoder.conv_s1)
         self.fine = _merged(fine, network.mask_decoder.conv_s0)
+        self.main_rows, self.detail_rows, self.fine_rows = (
+            nn.Buffer(_order(side).argsort()) for side in (GRID, MASK // 2, MASK)
+        )
         self.mean = nn.Buffer(255 * torch.tensor([0.485, 0.456, 0.406]).view(3, 1, 1))
         self.deviation = nn.Buffer(255 * torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1))
 
     def forward(self, crop: Tensor) -> tuple[Tensor, ...]:
         image = (crop.permute(2, 0, 1)[None].float() - self.mean) / self.deviation
-        tokens, stages = _tiled(self.embed(image)) + self.positions, []
+        tokens = self.embed(image).flatten(0, 2).index_select(0, self.order) + self.positions
+        stages = []
         for index, block in enumerate(self.blocks):
             tokens = block(tokens)
-            if tokens.shape[1] * _TILES == GRID:
-                tokens = _joined(tokens)
             if index in self.stage_ends:
                 stages.append(tokens)
         fine, detail, main, coarsest = stages
-        blocks = self.main(main).reshape(GRID // 2, 2, GRID // 2, 2, -1)
-        features = blocks + self.coarsest(coarsest).reshape(GRID // 2, 1, GRID // 2, 1, -1)
+        features = self.main(main).unflatten(0, (-1, 4)) + self.coarsest(coarsest)[:, None]
         return (
-            features.reshape(GRID**2, -1),
-            _joined(self.detail(detail))[0].permute(2, 0, 1),
-            _joined(self.fine(fine))[0].permute(2, 0, 1),
+            features.flatten(0, 1).index_select(0, self.main_rows),
+            self.detail(detail).index_select(0, self.detail_rows),
+            self.fine(fine).index_select(0, self.fine_rows),
         )
 
 
 class _Block(nn.Module):
-    """A block of Hiera on windows×h×w×C tokens. The first of a stage halves h and w.
-
-    Queries, keys and values have a projection each: OpenVINO 2026.5 compiles the packed form
-    wrongly where there is a single head.
-    """
+    """A block of Hiera on N×C tokens. The first of a stage leaves a quarter of them."""
 
     def __init__(self, source: Any) -> None:
         super().__init__()
-        attention = source.attn
-        self.heads, self.out = attention.num_attention_heads, attention.proj
-        self.query, self.key, self.value = map(
-            linear, attention.qkv.weight.chunk(3), attention.qkv.bias.chunk(3)
-        )
-        self.widen = source.proj if source.query_stride else None
-        self.norm1, self.norm2, self.mlp = source.layer_norm1, source.layer_norm2, source.mlp
+        attention, norm, mlp = source.attn, source.layer_norm1, source.mlp
+        self.heads, self.out, self.norm = attention.num_attention_heads, attention.proj, bare(norm)
+        weights, biases = attention.qkv.weight.chunk(3), attention.qkv.bias.chunk(3)
+        query = linear(weights[0] * attention.scale, biases[0] * attention.scale)
+        layers = [query, *map(linear, weights[1:], biases[1:])]
+        self.pools = bool(source.query_stride)
+        layers += [source.proj] if self.pools else []
+        self.project = fork(*(with_affine(norm, layer) for layer in layers))
+        self.mlp = perceptron(source.layer_norm2, mlp.proj_in, mlp.activation, mlp.proj_out)
 
     def forward(self, x: Tensor) -> Tensor:
-        normed = self.norm1(x.flatten(0, 2)).reshape(x.shape)
-        query = self.query(normed)
-        if self.widen:
-            x, query = _pooled(self.widen(normed)), _pooled(query)
-        query, key, value = map(self._by_head, (query, self.key(normed), self.value(normed)))
-        mixed = functional.scaled_dot_product_attention(query, key, value)
-        x = x + self.out((mixed if self.heads == 1 else mixed.transpose(1, 2)).reshape(x.shape))
-        return x + self.mlp(self.norm2(x.flatten(0, 2))).reshape(x.shape)
+        windows = _TILES**2 if len(x) > GRID**2 else 1
+        query, key, value, *widened = self.project(self.norm(x)[None, None])
+        if self.pools:
+            query, x = _pooled(query), _pooled(*widened)
+        query, key, value = (self._by_head(part, windows) for part in (query, key, value))
+        mixed = (query @ key.transpose(1, 2)).softmax(-1) @ value
+        x = x + self.out(mixed.unflatten(0, (windows, -1)).transpose(1, 2).reshape(x.shape))
+        return x + self.mlp(x)
 
-    def _by_head(self, x: Tensor) -> Tensor:
-        if self.heads == 1:
-            return x.reshape(len(x), 1, -1, x.shape[-1])
-        return x.reshape(len(x), -1, self.heads, x.shape[-1] // self.heads).transpose(1, 2)
-
-
-def _tiled(x: Tensor) -> Tensor:
-    side = x.shape[1] // _TILES
-    tiles = x.reshape(_TILES, side, _TILES, side, -1).transpose(1, 2)
-    return tiles.reshape(_TILES**2, side, side, -1)
-
-
-def _joined(x: Tensor) -> Tensor:
-    side = x.shape[1]
-    rows = x.reshape(_TILES, _TILES, side, side, -1).transpose(1, 2)
-    return rows.reshape(1, _TILES * side, _TILES * side, -1)
+    def _by_head(self, x: Tensor, windows: int) -> Tensor:
+        """Return (windows · heads)×tokens×channels."""
+        width = x.shape[-1] // self.heads
+        if self.heads > 1:
+            x = x.reshape(windows, -1, self.heads, width).transpose(1, 2)
+        return x.reshape(windows * self.heads, -1, width)
 
 
 def _pooled(x: Tensor) -> Tensor:
-    """The maximum of each 2×2 tokens, with the channels left last."""
-    windows, side, _, channels = x.shape
-    rows = torch.maximum(*x.reshape(-1, 2 * side * channels).chunk(2, 1))
-    both = torch.maximum(*rows.reshape(-1, 2 * channels).chunk(2, 1))
-    return both.reshape(windows, side // 2, side // 2, channels)
+    """The maximum of each four of 1×1×N×C tokens."""
+    return functional.max_pool2d(x.permute(0, 3, 1, 2), (1, 4)).permute(0, 2, 3, 1).flatten(0, 2)
+
+
+def _order(side: int) -> Tensor:
+    """The tokens' row-major numbers in a map of side × side."""
+    order = torch.arange(side**2).view(side, side, 1)
+    while (side := len(order)) > _TILES:
+        order = order.view(side // 2, 2, side // 2, 2, -1).transpose(1, 2).flatten(2)
+    return order.flatten()
 
 
 def _merged(first: nn.Conv2d, second: nn.Conv2d | None = None) -> nn.Linear:

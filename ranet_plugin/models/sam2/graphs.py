@@ -1,10 +1,11 @@
 """SAM 2.1 on a search crop, as graphs of fixed shape over transformers' `Sam2VideoModel`.
 
-Arrays have no batch axis. `features` are GRID²×256 tokens; `detail` and `fine` are the decoder's
-two higher resolutions; a memory is GRID²×64; masks are MASK×MASK logits.
+Arrays have no batch axis. `features` are GRID²×256 tokens; `detail` and `fine` are tokens at the
+decoder's two higher resolutions; a memory is GRID²×64; masks are MASK×MASK logits.
 """
 
 import json
+import math
 from pathlib import Path
 from typing import Any
 
@@ -47,19 +48,22 @@ def build_graphs(folder: Path) -> dict[str, Graph]:
         return np.zeros(shape, np.float32)
 
     features = zeros(GRID**2, 256)
-    levels = (features, zeros(64, MASK // 2, MASK // 2), zeros(32, MASK, MASK))
+    levels = (features, zeros((MASK // 2) ** 2, 64), zeros(MASK**2, 32))
     memory = (zeros(1 + RECENT_FRAMES, GRID**2, 64), zeros(POINTERS, 256))
+    crop, either = np.zeros((CROP, CROP, 3), np.uint8), ("bf16", "int8")
     return {
-        "encode": Graph(Encode(network), (np.zeros((CROP, CROP, 3), np.uint8),), reducible=True),
+        "encode": Graph(Encode(network), (crop,), either),
         "prompt": Graph(Prompt(network), (*levels, zeros(4))),
-        "recall": Graph(Recall(network), (features, *memory), reducible=True),
+        "recall": Graph(Recall(network), (features, *memory), either),
         "segment": Graph(Segment(network), levels),
-        "memorise": Graph(Memorise(network), (features, zeros(MASK, MASK)), reducible=True),
+        # In bf16 it is no faster, and three times as far off as in int8.
+        "memorise": Graph(Memorise(network), (features, zeros(MASK, MASK)), ("int8",)),
     }
 
 
-def _as_map(features: Tensor) -> Tensor:
-    return features.T.reshape(1, -1, GRID, GRID)
+def _as_map(tokens: Tensor) -> Tensor:
+    side = math.isqrt(len(tokens))
+    return tokens.reshape(1, side, side, -1).permute(0, 3, 1, 2)
 
 
 class Segment(nn.Module):
@@ -87,7 +91,7 @@ class Segment(nn.Module):
             sparse_prompt_embeddings=prompt,
             dense_prompt_embeddings=self.no_mask,
             multimask_output=several,
-            high_resolution_features=[fine[None], detail[None]],
+            high_resolution_features=[_as_map(fine), _as_map(detail)],
         )
         return masks[0, 0], quality[0, 0], self.to_pointer(tokens[0, 0]), presence[0, 0]
 
@@ -120,8 +124,12 @@ class Memorise(nn.Module):
         self.encoder = network.memory_encoder
         self.scale = network.config.sigmoid_scale_for_mem_enc
         self.bias = network.config.sigmoid_bias_for_mem_enc
+        # Bilinear enlarging as a matrix: OpenVINO is slow to interpolate a single channel.
+        self.enlarge = nn.Buffer(
+            functional.interpolate(torch.eye(MASK)[None], CROP, mode="linear")[0]
+        )
 
     def forward(self, features: Tensor, mask: Tensor) -> tuple[Tensor, ...]:
-        large = functional.interpolate(mask[None, None], (CROP, CROP), mode="bilinear")
+        large = (self.enlarge.T @ mask @ self.enlarge)[None, None]
         memory, _ = self.encoder(_as_map(features), large.sigmoid() * self.scale + self.bias)
         return (memory[0].flatten(1).T,)

@@ -12,18 +12,13 @@ from torch import Tensor, nn
 from transformers import Sam2VideoModel
 from transformers.models.sam2_video.modeling_sam2_video import get_1d_sine_pe
 
+from ranet_plugin.models.sam2.layers import fork, linear, perceptron
 from ranet_plugin.models.sam2.shapes import GRID, POINTERS, RECENT_FRAMES
 
 _TOKENS_PER_POINTER = 4
 # The network learnt with 64² tokens a frame. Beside our few, the pointers would draw 21 times
 # their share of the attention, and it would often declare a plainly visible object absent.
 POINTER_BIAS = math.log(GRID**2 / 64**2)
-
-
-def linear(weight: Tensor, bias: Tensor) -> nn.Linear:
-    layer = nn.Linear(weight.shape[1], weight.shape[0], device="meta")
-    layer.load_state_dict({"weight": weight.clone(), "bias": bias.clone()}, assign=True)
-    return layer.requires_grad_(False)
 
 
 class Recall(nn.Module):
@@ -58,25 +53,34 @@ class Recall(nn.Module):
         turn = torch.complex(cos[0, :, ::2], sin[0, :, ::2])
         unturned = torch.ones(POINTERS * _TOKENS_PER_POINTER, turn.shape[1])
         memory_turn = torch.cat([*[turn] * (1 + RECENT_FRAMES), unturned])
-        bias = torch.zeros(len(memory_turn))
-        bias[-len(unturned) :] = pointer_bias
-        self.layers = attention.layers
-        self.own = nn.ModuleList(_Attention(x.self_attn, turn, turn) for x in self.layers)
-        self.cross = nn.ModuleList(
-            _Attention(x.cross_attn_image, turn, memory_turn, bias) for x in self.layers
-        )
+        # A row for each query: in bf16, OpenVINO 2026.5 broadcasts a single one wrongly.
+        bias = torch.zeros(GRID**2, len(memory_turn))
+        bias[:, -len(unturned) :] = pointer_bias
+        self.layers = nn.ModuleList(_Layer(x, turn, memory_turn, bias) for x in attention.layers)
         self.norm = attention.layer_norm
 
     def forward(self, features: Tensor, memories: Tensor, pointers: Tensor) -> tuple[Tensor, ...]:
         values = torch.cat([memories.flatten(0, 1), pointers.reshape(-1, memories.shape[-1])])
         keys = values + self.memory_code
         x = features + self.feature_code
-        for layer, own, cross in zip(self.layers, self.own, self.cross, strict=True):
-            normed = layer.layer_norm1(x)
-            x = x + own(normed, normed, normed)
-            x = x + cross(layer.layer_norm2(x), keys, values)
-            x = x + layer.linear2(layer.activation(layer.linear1(layer.layer_norm3(x))))
+        for layer in self.layers:
+            x = layer(x, keys, values)
         return (self.norm(x),)
+
+
+class _Layer(nn.Module):
+    def __init__(self, source: Any, turn: Tensor, memory_turn: Tensor, bias: Tensor) -> None:
+        super().__init__()
+        self.norm1, self.own = source.layer_norm1, _Attention(source.self_attn, turn, turn)
+        self.norm2 = source.layer_norm2
+        self.cross = _Attention(source.cross_attn_image, turn, memory_turn, bias)
+        self.mlp = perceptron(source.layer_norm3, source.linear1, source.activation, source.linear2)
+
+    def forward(self, x: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        normed = self.norm1(x)
+        x = x + self.own(normed, normed, normed)
+        x = x + self.cross(self.norm2(x), keys, values)
+        return x + self.mlp(x)
 
 
 class _Turned(nn.Module):
@@ -87,12 +91,12 @@ class _Turned(nn.Module):
 
     def __init__(self, projection: nn.Linear, turn: Tensor) -> None:
         super().__init__()
-        order = torch.arange(projection.out_features).view(-1, 2).T.flatten()
-        self.projection = linear(projection.weight[order], projection.bias[order])
+        weight, bias = projection.weight, projection.bias
+        self.projection = fork(*(linear(weight[half::2], bias[half::2]) for half in (0, 1)))
         self.cos, self.sin = nn.Buffer(turn.real.contiguous()), nn.Buffer(turn.imag.contiguous())
 
     def forward(self, x: Tensor) -> Tensor:
-        a, b = self.projection(x).chunk(2, -1)
+        a, b = self.projection(x)
         return torch.cat([a * self.cos - b * self.sin, b * self.cos + a * self.sin], -1)
 
 
