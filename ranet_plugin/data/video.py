@@ -41,7 +41,8 @@ def count_frames(path: Path) -> int:
 
 def frame_rate(path: Path) -> Fraction:
     with _opened(path) as (_, stream):
-        return stream.guessed_rate or Fraction(FRAME_RATE)
+        rate = stream.guessed_rate or FRAME_RATE
+        return Fraction(rate.numerator, rate.denominator)
 
 
 def read_video(path: Path, start: int = 0) -> Generator[np.ndarray, None, None]:
@@ -64,13 +65,14 @@ def video_writer(
     ):
         stream = container.add_stream("libx264", rate, {"preset": "veryfast", "crf": "20"})
         assert isinstance(stream, av.VideoStream)
-        stream.pix_fmt = "yuv420p"
+        codec = stream.codec_context
+        codec.pix_fmt = "yuv420p"
 
         def write(image: np.ndarray) -> None:
             height, width, _ = image.shape
             even = np.pad(image, ((0, height % 2), (0, width % 2), (0, 0)), "edge")  # for yuv420p
-            if not stream.codec_context.is_open:
-                stream.height, stream.width, _ = even.shape
+            if not codec.is_open:
+                codec.height, codec.width, _ = even.shape
             container.mux(stream.encode(av.VideoFrame.from_ndarray(even, "rgb24")))
 
         yield write
