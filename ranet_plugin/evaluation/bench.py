@@ -4,20 +4,24 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, count, cycle, islice
 from statistics import fmean, median
 
 import numpy as np
 
 from ranet_plugin.data.simulator import Recipe, Scene
+from ranet_plugin.data.simulator.scene import Shot
 from ranet_plugin.runtime.network import stopwatch
 from ranet_plugin.settings import PAPER_MODELS, Settings
 from ranet_plugin.tracker import Tracker
 
 _MATRIX = 1920  # two such matrices take as many operations to multiply as a frame of sam2
 _WARM_UP = 3
+_MOST_SHOTS = 64  # held in memory
 _TURNS = 4
 _OUTSIDE = "outside networks"
+
+Laps = Iterator[dict[str, float]]
 
 
 @dataclass(frozen=True)
@@ -76,7 +80,11 @@ def bench(settings: Settings, frames: int) -> Timing:
     else:
         tracker = Tracker(**asdict(settings))
     engine = tracker.model.engine
-    laps, references = _laps(tracker, frames), _eager_seconds(settings, engine.device, frames)
+    # Drawn beforehand: the simulator would leave NumPy's threads spinning beside the network's.
+    length = min(1 + _WARM_UP + frames, _MOST_SHOTS)
+    scene = Scene(Recipe(7, "plain", frames=length, width=512, height=256))
+    play = partial(_laps, box=scene.truth[0], shots=[scene.shot(i) for i in range(length)])
+    laps, references = play(tracker), _eager_seconds(settings, engine.device, play)
     timed: list[dict[str, float]] = []
     eager: list[float] = []
     products = []
@@ -106,29 +114,29 @@ def bench(settings: Settings, frames: int) -> Timing:
     )
 
 
-def _laps(tracker: Tracker, frames: int) -> Iterator[dict[str, float]]:
-    """Yield for each frame the seconds of its stages."""
-    scene = Scene(Recipe(7, "plain", frames=1 + _WARM_UP + frames, width=512, height=256))
-    cube, image = scene.shot(0)
-    tracker.init(scene.truth[0], image, cube)
-    for index in range(1, len(scene)):
-        cube, image = scene.shot(index)
+def _laps(tracker: Tracker, box: np.ndarray, shots: list[Shot]) -> Laps:
+    """Play the shots to and fro, and yield for each the seconds of its stages."""
+    cube, image = shots[0]
+    tracker.init(box, image, cube)
+    for index, (cube, image) in enumerate(cycle(shots[1:] + shots[-2::-1]), 1):
         with stopwatch() as lap:
             total = _seconds(partial(tracker.update, image, cube))
         if index > _WARM_UP:
             yield lap | {_OUTSIDE: total - sum(lap.values())}
 
 
-def _eager_seconds(settings: Settings, device: str, frames: int) -> Iterator[float]:
+def _eager_seconds(
+    settings: Settings, device: str, play: Callable[[Tracker], Laps]
+) -> Iterator[float]:
     """Yield the time of each frame in plain PyTorch."""
     if settings.model in PAPER_MODELS:
         from ranet_plugin.models.paper.synthetic import reference_pass
 
         run, branches = reference_pass(settings.model, device), 2 if settings.use == "both" else 1
         run()
-        return (branches * _seconds(run) for _ in range(frames))
+        return (branches * _seconds(run) for _ in count())
     plain = replace(settings, device=device, backend="torch", precision="fp32")
-    return (sum(lap.values()) for lap in _laps(Tracker(**asdict(plain)), frames))
+    return (sum(lap.values()) for lap in play(Tracker(**asdict(plain))))
 
 
 def time_matrix_product(device: str) -> float:
@@ -141,10 +149,10 @@ def time_matrix_product(device: str) -> float:
     return time_calls(lambda: (matrix @ matrix)[0, 0].item(), 3)
 
 
-def time_calls(call: Callable[[], object], count: int) -> float:
+def time_calls(call: Callable[[], object], repeats: int) -> float:
     """Return the median milliseconds of a call, after one to warm up."""
     call()
-    return 1000 * median(_seconds(call) for _ in range(count))
+    return 1000 * median(_seconds(call) for _ in range(repeats))
 
 
 def _seconds(call: Callable[[], object]) -> float:
