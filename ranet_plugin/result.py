@@ -48,12 +48,15 @@ def mean_spectrum(cube: Pixels, box: Box, mask: Mask | None) -> np.ndarray | Non
     skip = max(w, h) // _SPECTRUM_SAMPLES + 1
     values = cube[y : y + h : skip, x : x + w : skip]
     rows, columns, _ = values.shape
-    chosen = np.isfinite(values).all(2)
+    chosen = (
+        np.isfinite(values).all(2) if values.dtype.kind == "f" else np.ones((rows, columns), bool)
+    )
     if mask and chosen.size:
         inset = (1 - skip) / 2
         sampled = Box(x + inset, y + inset, columns * skip, rows * skip)
         chosen &= _logits(mask, sampled, (columns, rows)) > 0
-    return values[chosen].mean(0, float) if chosen.any() else None
+    count = np.count_nonzero(chosen)
+    return np.ones(count) @ values[chosen] / count if count else None
 
 
 def _logits(mask: Mask, region: Box, size: tuple[int, int]) -> np.ndarray:

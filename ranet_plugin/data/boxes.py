@@ -18,7 +18,8 @@ class Box(NamedTuple):
     @classmethod
     def around(cls, centre: ArrayLike, size: ArrayLike) -> Self:
         """Build a box from its centre (x, y) and its size: (w, h), or one side for a square."""
-        (cx, cy), (w, h) = np.asarray(centre, float).tolist(), np.full(2, size, float).tolist()
+        (cx, cy), sides = np.asarray(centre, float).tolist(), np.asarray(size, float).tolist()
+        w, h = sides if isinstance(sides, list) else (sides, sides)
         return cls(cx - w / 2, cy - h / 2, w, h)
 
     @property

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from ranet_plugin.data.boxes import AxisMap, Box
-from ranet_plugin.data.correlation import best_match
+from ranet_plugin.data.correlation import best_match, correlations
 from ranet_plugin.data.false_colour import sample
 from ranet_plugin.data.frame import Layer
 
@@ -34,11 +34,11 @@ def match(first: Layer, second: Layer, box: Box) -> Match:
     one, other = (_detail(layer, window, side) for layer in (first, second))
     start, end = _CELLS - 2, 2 * _CELLS + 2
     near = other[start - _REACH : end + _REACH, start - _REACH : end + _REACH]
-    best, place = best_match(near, one[start:end, start:end])
+    best, place = best_match(correlations(near, one[start:end, start:end]))
     x, y = place.round().astype(int)
     inner = side - 2 * _REACH
     context, _ = best_match(
-        other[y : y + inner, x : x + inner], one[_REACH:-_REACH, _REACH:-_REACH]
+        correlations(other[y : y + inner, x : x + inner], one[_REACH:-_REACH, _REACH:-_REACH])
     )
     centre = box.centre + (place - _REACH) * box.size / _CELLS
     return Match(Box.around(centre, box.size), best, min(best, context))

@@ -4,7 +4,8 @@ It needs no training, and looks only at what a spectrum holds beyond its colour 
 A cube that holds nothing more therefore has no say, and shading changes nothing.
 """
 
-from typing import NamedTuple
+from copy import copy
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -32,6 +33,11 @@ class Spectra(NamedTuple):
     """N×3: the same pixels' hue, as linear RGB over its mean."""
     variance: np.ndarray
     """N: each one's uncertainty per dimension. Large in the dark, on edges and off the frame."""
+    squared: np.ndarray
+    """N: the squared length of each of `values`."""
+
+    def at(self, indices: np.ndarray) -> "Spectra":
+        return Spectra(*(part.take(indices, 0) for part in self))
 
 
 class Materials:
@@ -43,6 +49,11 @@ class Materials:
         self._variance = np.zeros(capacity, np.float32)
         self._share = np.zeros(capacity, np.float32)  # of the pixels learnt from, lately
         self._seen = np.zeros(capacity, int)  # 0 for an empty place
+
+    def copy(self) -> Self:
+        twin = copy(self)
+        vars(twin).update({name: array.copy() for name, array in vars(self).items()})
+        return twin
 
     def distances(self, spectra: Spectra) -> np.ndarray:
         """K×N squared distances, about 1 between a material and a pixel of it."""
@@ -61,7 +72,7 @@ class Materials:
         known = np.flatnonzero(self._seen)
         if not known.size:
             return np.zeros_like(spectra.variance)
-        gaps = _gaps(self._colours[known], spectra.colours)
+        gaps = _gaps(self._colours[known], spectra.colours, _squared(spectra.colours))
         departure = _squared(spectra.values - self._values[known].take(gaps.argmin(0), 0))
         explained = _BY_COLOUR**2 * gaps.min(0).clip(min=1e-9) / 3 * spectra.values.shape[1]
         return (departure / explained - 1).clip(0, 1)
@@ -81,7 +92,7 @@ class Materials:
         count = max(len(nearest), 1)
         self._share[known] += _DRIFT * (members.sum(1) / count - self._share[known])
 
-        unknown = Spectra(*(part[nearest >= _MATCH] for part in spectra))
+        unknown = spectra.at(np.flatnonzero(nearest >= _MATCH))
         for _ in range(new):
             if len(unknown.values) < _FEWEST_PIXELS:
                 break
@@ -100,7 +111,7 @@ class Materials:
             self._colours[place] = np.average(unknown.colours[group], 0, weights)
             self._variance[place] = _median(unknown.variance[group]) / group.sum() ** 0.5
             self._share[place], self._seen[place] = group.sum() / count, now
-            unknown = Spectra(*(part[~group] for part in unknown))
+            unknown = unknown.at(np.flatnonzero(~group))
 
 
 class Reading(NamedTuple):
@@ -125,6 +136,11 @@ class MaterialModel:
         dimensions = self._to_features.shape[1] - 1
         self._own, self._other = Materials(16, dimensions), Materials(48, dimensions)
         self._usual_variance = 1.0
+
+    def copy(self) -> Self:
+        twin = copy(self)
+        twin._own, twin._other = self._own.copy(), self._other.copy()
+        return twin
 
     def read(self, cube: Layer, picture: Layer, window: Box, size: tuple[int, int]) -> Reading:
         """Judge a window at a resolution of (width, height)."""
@@ -157,12 +173,13 @@ class MaterialModel:
         brightness = features[..., :1]
         values = features[..., 1:] / brightness.clip(min=1e-3)
         mean = cv2.blur(values, (3, 3)).reshape(values.shape)
-        spread = cv2.blur(_squared(values), (3, 3)) - _squared(mean)
+        squared = _squared(mean)
+        spread = cv2.blur(_squared(values), (3, 3)) - squared
         variance = spread.clip(min=0) / (3 * values.shape[2])  # resampled neighbours correlate
         variance[brightness[..., 0] <= 1e-3] = 1e3
         light = cv2.blur(cv2.LUT(picture, _TO_LINEAR), (3, 3)).reshape(-1, 3)
         colours = light / (light @ np.full((3, 1), 1 / 3, np.float32))
-        return Spectra(mean.reshape(variance.size, -1), colours, variance.ravel())
+        return Spectra(mean.reshape(variance.size, -1), colours, variance.ravel(), squared.ravel())
 
 
 def _features(cube: np.ndarray, colours: np.ndarray, target: np.ndarray) -> np.ndarray:
@@ -201,20 +218,20 @@ def _median(values: np.ndarray) -> float:
 
 
 def _squared(values: np.ndarray) -> np.ndarray:
-    return np.einsum("...d,...d->...", values, values)
+    return (values * values) @ np.ones(values.shape[-1], np.float32)
 
 
-def _gaps(few: np.ndarray, many: np.ndarray) -> np.ndarray:
-    """K×N squared distances."""
+def _gaps(few: np.ndarray, many: np.ndarray, squared: np.ndarray) -> np.ndarray:
+    """K×N squared distances, given the `squared` lengths of the N."""
     gaps = (-2 * few) @ many.T
     gaps += _squared(few)[:, None]
-    gaps += _squared(many)
+    gaps += squared
     return gaps
 
 
 def _distances(values: np.ndarray, variance: np.ndarray, spectra: Spectra) -> np.ndarray:
     own, seen = (values.shape[1] * v for v in (variance + _TOLERANCE**2, spectra.variance))
-    gaps = _gaps(values, spectra.values)
+    gaps = _gaps(values, spectra.values, spectra.squared)
     gaps /= own[:, None] + seen
     return gaps
 
@@ -225,4 +242,4 @@ def _chosen(spectra: Spectra, where: np.ndarray, most: int = 800) -> Spectra:
     if indices.size:
         variance = spectra.variance[indices]
         indices = indices[variance <= _EDGE * (_median(variance) + _TOLERANCE**2)]
-    return Spectra(*(part.take(indices[:: len(indices) // most + 1], 0) for part in spectra))
+    return spectra.at(indices[:: len(indices) // most + 1])

@@ -6,25 +6,28 @@ from contextlib import contextmanager
 from functools import cache
 
 import numpy as np  # noqa: F401 (its BLAS must be loaded before it can be found)
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, ThreadpoolController
 
 _lock = threading.Lock()
-_limits: list = []  # one for each caller inside; the first knows the original setting
+_threads: list[list[int]] = []  # as each caller inside found them; the first saw the original
 
 
 @cache
-def _numpys_blas() -> ThreadpoolController:
+def _numpys_blas() -> list[LibController]:
     # That of NumPy's wheels only: torch may have an OpenBLAS too, and needs its threads.
-    return ThreadpoolController().select(prefix="libscipy_openblas")
+    return ThreadpoolController().select(prefix="libscipy_openblas").lib_controllers
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """After a middling product, OpenBLAS's workers spin for longer than a frame lasts."""
     with _lock:
-        _limits.append(_numpys_blas().limit(limits=1))
+        _threads.append([library.num_threads for library in _numpys_blas()])
+        for library in _numpys_blas():
+            library.set_num_threads(1)
     try:
         yield
     finally:
         with _lock:
-            _limits.pop().restore_original_limits()
+            for library, count in zip(_numpys_blas(), _threads.pop(), strict=True):
+                library.set_num_threads(count)

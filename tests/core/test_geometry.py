@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from ranet_plugin import RanetError
 from ranet_plugin.data.boxes import AxisMap, Box, centre_distance, first_box, iou
+from ranet_plugin.data.correlation import Template
 from ranet_plugin.data.crop import crop
 from ranet_plugin.data.false_colour import FalseColour, projection
 
@@ -122,3 +123,24 @@ def test_false_colour_ignores_scale_and_hot_pixels():
     hot[3, 3] = 65535
     difference = FalseColour.fit(cube)(cube).astype(int) - FalseColour.fit(hot)(hot)
     assert np.abs(difference[5:]).max() <= 1
+
+
+@given(st.integers(0, 2**32), st.integers(3, 20), st.integers(3, 20), st.booleans())
+def test_a_masked_correlation_is_opencvs_and_nothing_on_a_flat_patch(seed, w, h, as_float):
+    rng = np.random.default_rng(seed)
+    image = rng.integers(256, size=(h + 9, 2 * w + 9, 3), dtype=np.uint8)
+    image = image.astype(np.float32) / 7 - 9 if as_float else image
+    template, marked = image[4 : 4 + h, 5 : 5 + w].copy(), (rng.random((h, w)) < 0.7).view(np.uint8)
+    marked[0] = 1
+    pattern = Template(template, marked)
+    scores = pattern.correlations(image)
+    wanted = cv2.matchTemplate(image, template, cv2.TM_CCOEFF_NORMED, mask=marked)
+    assert scores == pytest.approx(wanted, abs=1e-3)
+    assert scores[4, 5] == pytest.approx(1, abs=1e-3)
+    assert pattern.correlations(image[:, : w + 5]) == pytest.approx(wanted[:, :6], abs=1e-3)
+
+    image[:, -w:] = 200
+    assert not pattern.correlations(image)[:, -1].any()
+    assert not pattern.correlations(0 * image).any()
+    assert not Template(image[:h, -w:], marked).correlations(image).any()
+    assert not Template(template, 0 * marked).correlations(image).any()

@@ -4,13 +4,14 @@ A mask that shrinks may mean an occluder or a change of shape. It is an occluder
 has the very texture that it had, and then that texture also says where the rest is.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from ranet_plugin.data.boxes import Box
-from ranet_plugin.data.correlation import best_match
+from ranet_plugin.data.correlation import Template, best_match
 from ranet_plugin.data.frame import Layer
 from ranet_plugin.models.sam2 import masks
 from ranet_plugin.models.sam2.colour import Sighting
@@ -48,9 +49,10 @@ class WholeView(NamedTuple):
         now, mask = WholeView.of(sighting, logits), logits > 0
         if mask.sum() < _FEWEST_CELLS:
             return self, None
-        place = self._place(now, self.zoom)
+        locate = self._locator(now)
+        place = locate(self.zoom)
         if place[0] > _SAME - 0.2:  # or else no small zoom will mend it
-            place = max(place, *(self._place(now, self.zoom * step) for step in _ZOOMS))
+            place = max(place, *(locate(self.zoom * step) for step in _ZOOMS))
         likeness, zoom, region = place
         if likeness < _SAME:
             return now, None
@@ -68,19 +70,21 @@ class WholeView(NamedTuple):
             return now, None
         return self._replace(zoom=zoom), masks.cleared(before, ~masks.grown(missing, 1))
 
-    def _place(self, now: "WholeView", zoom: float) -> tuple[float, float, Box]:
-        """Return the likeness, the zoom, and the region of this view that the other shows."""
-        marked = (now.logits > 0).view(np.uint8)
-        x, y, w, h = cv2.boundingRect(marked)
-        region = Box.around(self.window.centre, now.window.size / zoom)
+    def _locator(self, now: "WholeView") -> Callable[[float], tuple[float, float, Box]]:
+        marked = now.logits > 0
+        x, y, w, h = cv2.boundingRect(marked.view(np.uint8))
+        template = Template(now.texture[y : y + h, x : x + w], marked[y : y + h, x : x + w])
         left, top = max(x - _REACH, 0), max(y - _REACH, 0)
-        likeness, corner = best_match(
-            self._cut(self.texture, region, 0)[top : y + h + _REACH, left : x + w + _REACH],
-            now.texture[y : y + h, x : x + w],
-            marked[y : y + h, x : x + w],
-        )
-        shift = (corner + np.array([left - x, top - y])) * region.size / MASK
-        return likeness, zoom, Box.around(region.centre + shift, region.size)
+
+        def locate(zoom: float) -> tuple[float, float, Box]:
+            """Return the likeness, the zoom, and the region of this view that `now` shows."""
+            region = Box.around(self.window.centre, now.window.size / zoom)
+            near = self._cut(self.texture, region, 0)[top : y + h + _REACH, left : x + w + _REACH]
+            likeness, corner = best_match(template.correlations(near))
+            shift = (corner + np.array([left - x, top - y])) * region.size / MASK
+            return likeness, zoom, Box.around(region.centre + shift, region.size)
+
+        return locate
 
     def _cut(self, cells: np.ndarray, region: Box, fill: float) -> np.ndarray:
         return Layer.over(cells, self.window).crop(region, MASK, fill)

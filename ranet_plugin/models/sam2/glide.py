@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from ranet_plugin.data.boxes import Box
-from ranet_plugin.data.correlation import best_match
+from ranet_plugin.data.correlation import Template, best_match
 from ranet_plugin.data.frame import Layer
 from ranet_plugin.models.sam2 import masks
 from ranet_plugin.models.sam2.colour import Sighting
@@ -25,10 +25,7 @@ class Glide:
         self._place = Box(
             window.x + x * self._cell, window.y + y * self._cell, w * self._cell, h * self._cell
         )
-        self._template, self._marked = (
-            self._patch(picture, self._place),
-            marked[y : y + h, x : x + w],
-        )
+        self._template = Template(self._patch(picture, self._place), marked[y : y + h, x : x + w])
         self._shift = np.zeros(2)
 
     def look(self, picture: Layer, velocity: np.ndarray) -> Sighting | None:
@@ -37,7 +34,7 @@ class Glide:
             return None
         guess = self._shift + velocity
         region = Box.around(self._place.centre + guess, self._place.size + 2 * _REACH * self._cell)
-        likeness, place = best_match(self._patch(picture, region), self._template, self._marked)
+        likeness, place = best_match(self._template.correlations(self._patch(picture, region)))
         if likeness < needed or np.abs(place - _REACH).max() >= _REACH:
             return None
         self._shift = guess + (place - _REACH) * self._cell

@@ -1,5 +1,7 @@
 """Measuring and tidying masks, which are MASK×MASK logits over a window of the frame."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -14,7 +16,8 @@ _UNIT = Box(0, 0, 1, 1)
 
 def extent(logits: np.ndarray, window: Box) -> Box | None:
     """The box around a mask, to a quarter of a cell, in the frame; None if the mask is empty."""
-    return _extent(_fine(logits), window)
+    box = Box(*cv2.boundingRect(_fine(logits)))
+    return _to_frame(box, window) if box.w else None
 
 
 def area(logits: np.ndarray, window: Box) -> float:
@@ -25,17 +28,22 @@ class Ruler:
     """Turns masks into boxes drawn as the user drew the first, which may be loose or tight."""
 
     def __init__(self, logits: np.ndarray, window: Box, box: Box) -> None:
-        fine = _fine(logits)
-        self._around_body = AxisMap.between(_body(fine, window), _UNIT)(box)
-        self._around_extent = AxisMap.between(_extent(fine, window) or box, _UNIT)(box)
+        self._logits, self._outline = logits, _outline(logits)
+        tight, body = (
+            (_to_frame(part, window) for part in self._outline) if self._outline else (box, box)
+        )
+        self._around_body = AxisMap.between(body, _UNIT)(box)
+        self._around_extent = AxisMap.between(tight, _UNIT)(box)
 
     def __call__(self, logits: np.ndarray, window: Box, visible: float) -> Box | None:
         """`visible` is the share of the object that the mask shows. Of a fragment, only the
         outline says where the object ends."""
-        fine = _fine(logits)
-        if (tight := _extent(fine, window)) is None:
+        if logits is not self._logits:  # a gliding mask comes again and again
+            self._logits, self._outline = logits, _outline(logits)
+        if not self._outline:
             return None
-        by_body = AxisMap.between(_UNIT, _body(fine, window))(self._around_body)
+        tight, body = (_to_frame(part, window) for part in self._outline)
+        by_body = AxisMap.between(_UNIT, body)(self._around_body)
         by_extent = AxisMap.between(_UNIT, tight)(self._around_extent)
         whole = float(np.interp(visible, (0.6, 0.85), (0, 1 - _TIGHTNESS)))
         shares = [_TIGHTNESS, whole, 1 - _TIGHTNESS - whole]
@@ -44,9 +52,10 @@ class Ruler:
 
 def cells(box: Box, window: Box) -> np.ndarray:
     """Mark the cells of a window that a box of the frame touches."""
-    x, y, w, h = AxisMap.between(window, Box(0, 0, MASK, MASK))(box)
-    starts = np.arange(MASK)
-    return np.outer((starts + 1 > y) & (starts < y + h), (starts + 1 > x) & (starts < x + w))
+    x, y, w, h = AxisMap.between(window, Box(0, 0, MASK, MASK))(box).clipped(MASK, MASK)
+    marked = np.zeros((MASK, MASK), bool)
+    marked[int(y) : math.ceil(y + h), int(x) : math.ceil(x + w)] = True
+    return marked
 
 
 def cleared(logits: np.ndarray, where: np.ndarray) -> np.ndarray:
@@ -66,7 +75,9 @@ def opened(marked: np.ndarray) -> np.ndarray:
 
 def parts(marked: np.ndarray) -> np.ndarray:
     """Return K×MASK×MASK: each connected part of the marked cells that is no mere island."""
-    _, labels = cv2.connectedComponents(marked.view(np.uint8))
+    count, labels = cv2.connectedComponents(marked.view(np.uint8))
+    if count == 2:  # the background and one part
+        return marked[None]
     areas = np.bincount(labels[marked])[1:]
     return labels == 1 + np.flatnonzero(areas >= _ISLAND * areas.max(initial=0))[:, None, None]
 
@@ -75,17 +86,16 @@ def without_islands(logits: np.ndarray) -> np.ndarray:
     return cleared(logits, (logits > 0) & ~parts(logits > 0).any(0))
 
 
-def _extent(fine: np.ndarray, window: Box) -> Box | None:
-    x, y, w, h = cv2.boundingRect(fine)
-    return _to_frame(Box(x, y, w, h), window) if w else None
-
-
-def _body(fine: np.ndarray, window: Box) -> Box:
-    """The rectangle with a mask's centroid and effective width and height, which thin parts such
-    as swinging limbs hardly move."""
-    sums = (cv2.reduce(fine, axis, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel() for axis in (0, 1))
-    profiles = np.stack([*sums]) / cv2.countNonZero(fine)
-    return _to_frame(Box.around(profiles @ np.arange(0.5, CROP), 1 / (profiles**2).sum(1)), window)
+def _outline(logits: np.ndarray) -> tuple[Box, Box] | None:
+    """A mask's extent in the crop, and its body: the rectangle with its centroid and effective
+    width and height, which thin parts such as swinging limbs hardly move."""
+    fine = _fine(logits)
+    if not (count := cv2.countNonZero(fine)):
+        return None
+    sums = [cv2.reduce(fine, axis, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel() for axis in (0, 1)]
+    profiles = np.array(sums) / count
+    body = Box.around(profiles @ np.arange(0.5, CROP), 1 / (profiles**2).sum(1))
+    return Box(*cv2.boundingRect(fine)), body
 
 
 def _fine(logits: np.ndarray) -> np.ndarray:

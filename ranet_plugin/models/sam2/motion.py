@@ -14,6 +14,8 @@ _SMALLEST = 2.0
 
 
 class Motion:
+    """It changes nothing in place, so a shallow copy goes its own way."""
+
     def __init__(self, box: Box) -> None:
         self._centre, self._size, self.velocity = box.centre, box.size, np.zeros(2)
 
@@ -32,7 +34,7 @@ class Motion:
         change = np.log(seen.size / self._size)
         zoom = np.sign(change[0]) * np.abs(change).min() if change.prod() > 0 else 0.0
         alone = (change - zoom).clip(-0.3, 0.3)
-        step = np.clip(_ZOOM * zoom, -_FASTEST_SHRINK, _FASTEST_GROWTH)
+        step = min(max(_ZOOM * zoom, -_FASTEST_SHRINK), _FASTEST_GROWTH)
         step = step + np.where(alone > 0, _STRETCH, _SQUEEZE) * alone
         self._size = (self._size * np.exp(step.clip(min=0) if hidden else step)).clip(_SMALLEST)
 
@@ -41,19 +43,21 @@ class Motion:
         sides = np.array([[-0.5], [0.5]])
         surprise = seen.centre + sides * seen.size - (expected.centre + sides * expected.size)
         trust = 1 / ((_EDGE_NOISE * self._size) ** 2 + surprise**2)
-        centre = expected.centre + np.average(surprise, 0, trust)
-        self.velocity += (1 - _INERTIA) * (centre - self._centre - self.velocity)
+        centre = expected.centre + (surprise * trust).sum(0) / trust.sum(0)
+        self.velocity = self.velocity + (1 - _INERTIA) * (centre - self._centre - self.velocity)
         self._centre = centre
 
         if hidden:
             return self.box
         # The nearer the measurement is to the whole box, the likelier that it shows all of it.
-        share = np.tile(0.5 * np.exp(-2 * np.abs(np.log(seen.size / self._size))), 2)
-        return Box(*((1 - share) * self.box + share * seen).tolist())
+        share = 0.5 * np.exp(-2 * np.abs(np.log(seen.size / self._size)))
+        return Box.around(
+            centre + share * (seen.centre - centre), self._size + share * (seen.size - self._size)
+        )
 
     def coast(self, width: int, height: int) -> None:
         """Move on without a measurement, and not out of the frame."""
-        self.velocity *= _FRICTION
+        self.velocity = _FRICTION * self.velocity
         self._centre = (self._centre + self.velocity).clip(0, (width, height))
 
     def jump(self, centre: np.ndarray) -> None:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from ranet_plugin.data.boxes import AxisMap, Box
-from ranet_plugin.data.correlation import correlations
+from ranet_plugin.data.correlation import Template
 from ranet_plugin.data.frame import Frame, Layer
 from ranet_plugin.models.base import Mask
 from ranet_plugin.models.sam2 import masks
@@ -53,11 +53,12 @@ class Search:
 
         width, height = (int(side) | 1 for side in box.size / cell + 1)
         region = Box.around(box.centre, cell * np.array([width, height]))
-        self._pattern = picture.thumbnail(region, (width, height))
+        pattern = picture.thumbnail(region, (width, height))
         logits = Layer.over(mask.logits[..., None], mask.window)
         marked = logits.crop(region, (width, height), -masks.CERTAIN)[..., 0] > 0
         self._marked = marked if marked.any() else ~marked
-        self._colours = _histogram(_bins(self._pattern)[self._marked])
+        self._colours = _histogram(_bins(pattern)[self._marked])
+        self._pattern = Template(pattern, masks.grown(self._marked, 1))
 
     def offer(
         self, frame: Frame, picture: Layer, followed: Box | None = None, advantage: float = 0
@@ -90,7 +91,7 @@ class Search:
         kernel = (self._marked / self._marked.sum()).astype(np.float32)
         y, x = (side // 2 for side in kernel.shape)
         padded = cv2.copyMakeBorder(image, y, y, x, x, cv2.BORDER_REPLICATE)
-        pattern = correlations(padded, self._pattern, masks.grown(self._marked, 1).view(np.uint8))
+        pattern = self._pattern.correlations(padded)
         return pattern / 2 + cv2.filter2D(own, -1, kernel, borderType=cv2.BORDER_CONSTANT)
 
     def _cells(self, box: Box) -> tuple[slice, slice]:

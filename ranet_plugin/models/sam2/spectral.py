@@ -1,6 +1,7 @@
 """The material model at work beside the colour branch: its vote, and when it may learn."""
 
-from typing import NamedTuple
+from copy import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -44,10 +45,16 @@ class SpectralBranch:
         )
         reading = self._model.read(cube, colour, window, _SIZE)
         self._model.learn_target(reading, inside, new=12)
-        self._model.learn_others(reading, _surroundings(mask, window, box), new=36)
+        outside = _surroundings(mask, window, box)
+        self._model.learn_others(reading, outside, new=36)
         reading = self._model.read(cube, colour, window, _SIZE)
-        self._contrast = _contrast(reading, mask, window, box)
+        self._contrast = _contrast(reading, mask, inside, outside)
         self._fidelity = float(reading.own[inside].mean())
+
+    def copy(self) -> Self:
+        twin = copy(self)
+        twin._model = self._model.copy()
+        return twin
 
     @property
     def strength(self) -> float:
@@ -93,7 +100,7 @@ class SpectralBranch:
         if sure:
             self._fidelity += _MEMORY * (recognised - self._fidelity)
         if sure and recognised > 0.6:
-            self._contrast += _MEMORY * (_contrast(reading, mask, window, box) - self._contrast)
+            self._contrast += _MEMORY * (_contrast(reading, mask, inside, outside) - self._contrast)
             # Towards its rim, a mask may have spilt onto a neighbour.
             middle = masks.cells(Box.around(box.centre, 0.6 * box.size), window)
             self._model.learn_target(reading, inside & (middle | reading.own))
@@ -111,20 +118,20 @@ def _whole(frame: Frame) -> Box:
 
 
 def _share(marked: np.ndarray, region: np.ndarray) -> float:
-    return float(marked[region].sum() / max(region.sum(), 1))
+    return float(marked[region].sum() / max(np.count_nonzero(region), 1))
 
 
 def _core(mask: np.ndarray) -> np.ndarray:
     """The mask without its rim, where pixels are mixed."""
     core = masks.grown(mask, -1)
-    return core if core.sum() >= 8 else mask
+    return core if np.count_nonzero(core) >= 8 else mask
 
 
 def _surroundings(mask: np.ndarray, window: Box, box: Box) -> np.ndarray:
     return ~masks.grown(mask | masks.cells(box, window), 2)
 
 
-def _contrast(reading: Reading, mask: np.ndarray, window: Box, box: Box) -> float:
+def _contrast(reading: Reading, mask: np.ndarray, inside: np.ndarray, outside: np.ndarray) -> float:
     """The mean score on the target, less what else in the window passes for it."""
-    clutter = reading.score[_surroundings(mask, window, box)].clip(min=0).sum() / max(mask.sum(), 1)
-    return _share(reading.score, _core(mask)) - 0.5 * min(float(clutter), 1)
+    clutter = reading.score[outside].clip(min=0).sum() / max(mask.sum(), 1)
+    return _share(reading.score, inside) - 0.5 * min(float(clutter), 1)

@@ -4,7 +4,7 @@ Both branches answer with logits for the same grid of cells, so the loop's aggre
 weighted vote per cell. The mask that wins is what the colour branch remembers.
 """
 
-from copy import copy, deepcopy
+from copy import copy
 from typing import Self
 
 import numpy as np
@@ -60,8 +60,8 @@ class Track:
     def copy(self) -> Self:
         """Return a track that knows the object as this one does now, but not where it is."""
         twin = copy(self)
-        twin._colour, twin._motion = copy(self._colour), deepcopy(self._motion)
-        twin._spectral, twin._glide = deepcopy(self._spectral), None
+        twin._colour, twin._motion = copy(self._colour), copy(self._motion)
+        twin._spectral, twin._glide = self._spectral and self._spectral.copy(), None
         twin.lost, twin._placed = 1, False
         return twin
 
@@ -210,4 +210,4 @@ class Track:
 
 
 def _agreement(one: np.ndarray, other: np.ndarray) -> float:
-    return float((one & other).sum() / max((one | other).sum(), 1))
+    return int(np.count_nonzero(one & other)) / max(int(np.count_nonzero(one | other)), 1)
