@@ -11,8 +11,16 @@ import torch
 from torch import nn
 
 from ranet_plugin import RanetError
-from ranet_plugin.runtime import Engine, Graph, Network, choose_engine, load_programs
+from ranet_plugin.runtime import (
+    Engine,
+    Graph,
+    Network,
+    choose_engine,
+    load_programs,
+    openvino_export,
+)
 from ranet_plugin.runtime import openvino_backend as backend
+from ranet_plugin.runtime.layers import Fork, Perceptron
 from ranet_plugin.runtime.network import stopwatch
 from ranet_plugin.runtime.torch_backend import TorchProgram
 from ranet_plugin.settings import Settings
@@ -25,10 +33,12 @@ class Small(nn.Module):
         super().__init__()
         torch.manual_seed(0)
         self.conv = nn.Conv2d(32, 64, 3, padding=1)
-        self.mlp = nn.Sequential(nn.Linear(64, 96), nn.GELU(), nn.Linear(96, 32))
+        self.fork = Fork(64, 48, 2)
+        self.mlp = Perceptron(nn.Linear(48, 96), nn.GELU(), nn.Linear(96, 32))
 
     def forward(self, x):
-        return (self.mlp(self.conv(x).permute(0, 2, 3, 1)),)
+        one, other = self.fork(self.conv(x).permute(0, 2, 3, 1))
+        return (self.mlp(one - other),)
 
 
 def network(identity="one", sources=(), module=Small, bears=("bf16", "int8")):
@@ -157,15 +167,43 @@ def test_a_graph_that_compiles_wrongly_is_refused():
         backend.load(network(module=Unfaithful), "fp32")
 
 
-@pytest.mark.parametrize("backend", ["torch", "openvino"])
-def test_a_graph_that_is_not_reducible_stays_in_fp32(backend):
-    engine = Engine("cpu", backend, "bf16" if backend == "torch" else "int8")
-    assert error(load_programs(network("head", bears=()), engine)) < 1e-5
+@pytest.mark.parametrize(
+    ("backend", "precision", "bears"), [("torch", "bf16", ("int8",)), ("openvino", "int8", ())]
+)
+def test_a_graph_stays_in_fp32_if_it_does_not_bear_a_precision(backend, precision, bears):
+    programs = load_programs(network("head", bears=bears), Engine("cpu", backend, precision))
+    assert error(programs) < 1e-5
 
 
-@pytest.mark.parametrize(("sound", "kept"), [(True, "bf16"), (False, "fp32")])
-def test_bf16_is_kept_only_where_it_agrees_with_torch(monkeypatch, capsys, sound, kept):
+@pytest.mark.parametrize(("bf16", "levels"), [(False, 63), (True, 127)])
+def test_weights_have_a_bit_to_spare_unless_the_processor_is_recent(monkeypatch, bf16, levels):
+    monkeypatch.setattr(openvino_export, "has_bf16", lambda: bf16)
+    graphs = network().build()
+    openvino_export._quantise(network(), graphs)
+    state = graphs["all"].module.state_dict()
+    weights = [key for key in state if key.endswith("weight")]
+    assert len(weights) == 5
+    for key in weights:
+        step = state[key.replace("weight", "step")].view(-1, 1, 1, 1)
+        assert round(float((state[key] / step).abs().max())) == levels
+
+
+@pytest.mark.parametrize(
+    ("precision", "sound", "kept", "most"),
+    [
+        ("bf16", True, "bf16", 1e-5),
+        ("bf16", False, "fp32", 1e-5),
+        ("int8", True, "int8 and bf16", 0.04),
+        ("int8", False, "int8", 0.04),
+    ],
+)
+def test_bf16_is_kept_only_where_it_agrees_with_torch(
+    monkeypatch, capsys, precision, sound, kept, most
+):
     """Any processor will do: its bf16 is a stand-in that is either exact or negated."""
+    quantise = openvino_export.quantisation.quantise
+    monkeypatch.setattr(openvino_export, "has_bf16", lambda: True)
+    monkeypatch.setattr(openvino_export.quantisation, "quantise", lambda *a: quantise(*a[:2], 7))
     core, imported = backend.core(), []
     compile_model, import_model = core.compile_model, core.import_model
 
@@ -182,8 +220,8 @@ def test_bf16_is_kept_only_where_it_agrees_with_torch(monkeypatch, capsys, sound
 
     monkeypatch.setattr(core, "compile_model", compile_stand_in)
     monkeypatch.setattr(core, "import_model", import_stand_in)
-    assert error(backend.load(network(), "bf16")) < 1e-5
-    assert f"all in {kept}" in capsys.readouterr().err
+    assert error(backend.load(network(), precision)) < most
+    assert f"all in {kept}\n" in capsys.readouterr().err
     assert imported == [backend.configuration(kept)]
 
 

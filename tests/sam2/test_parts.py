@@ -1,5 +1,7 @@
 """The parts of the default model that need no network."""
 
+from copy import copy
+
 import cv2
 import numpy as np
 import pytest
@@ -40,6 +42,22 @@ def test_the_box_follows_a_zoom_and_coasts_to_a_halt():
     for _ in range(200):
         motion.coast(500, 500)
     assert motion.box.centre == pytest.approx((95 + 27, 50), abs=2)
+
+
+def test_a_copy_of_a_motion_goes_its_own_way():
+    motion = Motion(Box(0, 0, 40, 40))
+    motion.correct(Box(4, 0, 40, 40))
+    twin, expected = copy(motion), motion.expected
+    twin.coast(500, 500)
+    twin.correct(Box(9, 9, 50, 50))
+    assert motion.expected == expected != twin.expected
+
+
+@given(*[st.floats(-70, 70)] * 2, *[st.floats(0.01, 90)] * 2)
+def test_the_cells_of_a_box_are_those_that_it_touches(x, y, w, h):
+    starts = np.arange(56)
+    touched = np.outer((starts + 1 > y) & (starts < y + h), (starts + 1 > x) & (starts < x + w))
+    assert (masks.cells(Box(x, y, w, h), WINDOW) == touched).all()
 
 
 def test_a_ruler_draws_as_loosely_as_the_first_box():
@@ -166,10 +184,14 @@ def test_the_spectrum_objects_to_a_look_alike_and_finds_the_target(seed):
 
     *_, box = first = view(0)
     branch, area = SpectralBranch(*first), 0.7 * box.scale**2
+    twin, cube = branch.copy(), (first[0].layers["hsi"], first[1], first[2], (56, 56))
+    before = twin.scan(*cube)
     for frame, picture, window, mask, box in map(view, range(4)):
         vote = branch.vote(frame.layers["hsi"], picture, window, mask, area)
         assert vote.objection < 0.05
         branch.learn(vote, mask, window, box, sure=True)
+    assert (twin.scan(*cube) == before).all()
+    assert (branch.scan(*cube) != before).any()
     frame, picture, window, mask, box = view(12)  # a look-alike is over the target
     assert branch.vote(frame.layers["hsi"], picture, window, mask, area).objection > 0.2
     frame, picture, *_, box = view(47)
