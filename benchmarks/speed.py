@@ -21,6 +21,7 @@ import numpy as np
 from videos import REPORTING_SEED, Frames, Video, clip, clip_twice, scene
 
 from ranet_plugin import Mosaic, Tracker
+from ranet_plugin.data.boxes import Box
 from ranet_plugin.data.layouts import find_sequences
 from ranet_plugin.data.mosaic import to_mosaic
 from ranet_plugin.data.simulator import Recipe, Scene, write_scene
@@ -42,8 +43,10 @@ def mean_ms(step: Callable[..., object], frames: Iterable[Frames]) -> float:
     return 1000 * float(np.mean(times))
 
 
-def tracked_ms(tracker: Tracker, box: np.ndarray, frames: list[Frames]) -> float:
-    tracker.init(box, **frames[0])
+def tracked_ms(
+    tracker: Tracker, box: np.ndarray, frames: list[Frames], rgb_box: Box | None = None
+) -> float:
+    tracker.init(box, **frames[0], rgb_box=rgb_box)
     return mean_ms(tracker.update, frames[1:])
 
 
@@ -104,9 +107,9 @@ def peers(data: Path, _: Path) -> None:
         )
 
 
-def hard(data: Path, _: Path) -> None:
-    """Hard videos, beside the least that a tracker without gliding pays: one pass of the graphs."""
-    tracker = Tracker()
+def scenes(data: Path, _: Path) -> None:
+    """Whole videos, from calm to hard, beside eager fp32 and one pass of the graphs."""
+    tracker, eager = Tracker(), Tracker(backend="torch", precision="fp32")
     programs = cast(Sam2Model, tracker.model).programs
     features, *finer = programs["encode"](crop := np.zeros((CROP, CROP, 3), np.uint8))
 
@@ -118,6 +121,7 @@ def hard(data: Path, _: Path) -> None:
         programs["recall"](features, memories, np.stack([pointers[0]] * POINTERS))
 
     kinds: dict[str, Callable[[int], Video]] = {
+        "calm": lambda index: scene(data, REPORTING_SEED + index, "plain"),
         "real clips, two cameras": lambda index: clip_twice(data, index, (1, 0.9, 0)),
         "look-alikes": lambda index: scene(data, REPORTING_SEED + index),
         "gone for 50 frames": lambda index: scene(data, REPORTING_SEED + index, "vanish"),
@@ -125,10 +129,12 @@ def hard(data: Path, _: Path) -> None:
     for name, make in kinds.items():
         times = []
         for video in map(make, range(6)):
-            tracker.init(video.truth[0], **next(video.frames), rgb_box=video.rgb_box)
-            times.append((mean_ms(tracker.update, video.frames), time_calls(one_pass, 7)))
-        ms, plain = np.mean(times, 0)
-        print(f"{name}: {ms:.1f} ms, {ms / plain:.2f} passes of {plain:.1f} ms")
+            frames = list(video.frames)
+            both = [tracked_ms(t, video.truth[0], frames, video.rgb_box) for t in (eager, tracker)]
+            times.append((*both, time_calls(one_pass, 7)))
+        slow, ms, plain = np.mean(times, 0)
+        print(f"{name}: {ms:.1f} ms, {ms / plain:.2f} passes of {plain:.1f} ms,", end=" ")
+        print(f"{slow / ms:.2f} times as fast as eager")
 
 
 def cubes(data: Path, _: Path) -> None:
@@ -211,7 +217,7 @@ def long(_: Path, work: Path) -> None:
 
 def main() -> None:
     sections = {
-        section.__name__: section for section in (long, start, disk, large, cubes, hard, peers)
+        section.__name__: section for section in (long, start, disk, large, cubes, scenes, peers)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder with video/")

@@ -5,11 +5,12 @@ import json
 
 from ranet_plugin.cli import options
 from ranet_plugin.errors import RanetError
+from ranet_plugin.settings import PAPER_MODELS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--frames", type=int, default=40, metavar="N", help="frames to time (default: 40)"
+        "--frames", type=int, metavar="N", help="frames to time (default: 90 for sam2, or else 12)"
     )
     parser.add_argument("--json", action="store_true", help="print JSON in place of a table")
     flags = ["model", "use", "fusion", "weights", "hsi_weights", "device", "backend", "precision"]
@@ -19,7 +20,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from ranet_plugin.evaluation.bench import bench
 
-    if not 1 <= args.frames <= 10_000:
-        raise RanetError(f"--frames is {args.frames}: give a number from 1 to 10000")
-    timing = bench(options.read_settings(args), args.frames)
+    settings, frames = options.read_settings(args), args.frames
+    if frames is None:
+        frames = 12 if settings.model in PAPER_MODELS else 90
+    if not 1 <= frames <= 10_000:
+        raise RanetError(f"--frames is {frames}: give a number from 1 to 10000")
+    timing = bench(settings, frames)
     print(json.dumps(timing.as_json(), indent=2) if args.json else timing)

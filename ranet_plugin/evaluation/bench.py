@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import partial
 from itertools import chain, count, cycle, islice
 from statistics import fmean, median
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,12 +17,17 @@ from ranet_plugin.settings import PAPER_MODELS, Settings
 from ranet_plugin.tracker import Tracker
 
 _MATRIX = 1920  # two such matrices take as many operations to multiply as a frame of sam2
+_SCENES = ("plain", "lookalike")  # the default model glides most in one, and least in the other
 _WARM_UP = 3
-_MOST_SHOTS = 64  # held in memory
 _TURNS = 4
 _OUTSIDE = "outside networks"
 
 Laps = Iterator[dict[str, float]]
+
+
+class _Clip(NamedTuple):
+    box: np.ndarray
+    shots: list[Shot]
 
 
 @dataclass(frozen=True)
@@ -81,10 +87,9 @@ def bench(settings: Settings, frames: int) -> Timing:
         tracker = Tracker(**asdict(settings))
     engine = tracker.model.engine
     # Drawn beforehand: the simulator would leave NumPy's threads spinning beside the network's.
-    length = min(1 + _WARM_UP + frames, _MOST_SHOTS)
-    scene = Scene(Recipe(7, "plain", frames=length, width=512, height=256))
-    play = partial(_laps, box=scene.truth[0], shots=[scene.shot(i) for i in range(length)])
-    laps, references = play(tracker), _eager_seconds(settings, engine.device, play)
+    scenes = (Scene(Recipe(7, kind, frames=50, width=512, height=256)) for kind in _SCENES)
+    clips = [_Clip(scene.truth[0], [*map(scene.shot, range(len(scene)))]) for scene in scenes]
+    laps, references = _laps(tracker, clips), _eager_seconds(settings, engine.device, clips)
     timed: list[dict[str, float]] = []
     eager: list[float] = []
     products = []
@@ -114,8 +119,14 @@ def bench(settings: Settings, frames: int) -> Timing:
     )
 
 
-def _laps(tracker: Tracker, box: np.ndarray, shots: list[Shot]) -> Laps:
-    """Play the shots to and fro, and yield for each the seconds of its stages."""
+def _laps(like: Tracker, clips: list[_Clip]) -> Laps:
+    """Yield for a frame of each clip in turn the seconds of its stages."""
+    settings = asdict(like.settings) | {"model": like.model}
+    return chain.from_iterable(zip(*(_play(Tracker(**settings), *c) for c in clips), strict=True))
+
+
+def _play(tracker: Tracker, box: np.ndarray, shots: list[Shot]) -> Laps:
+    """To and fro, without end."""
     cube, image = shots[0]
     tracker.init(box, image, cube)
     for index, (cube, image) in enumerate(cycle(shots[1:] + shots[-2::-1]), 1):
@@ -125,9 +136,7 @@ def _laps(tracker: Tracker, box: np.ndarray, shots: list[Shot]) -> Laps:
             yield lap | {_OUTSIDE: total - sum(lap.values())}
 
 
-def _eager_seconds(
-    settings: Settings, device: str, play: Callable[[Tracker], Laps]
-) -> Iterator[float]:
+def _eager_seconds(settings: Settings, device: str, clips: list[_Clip]) -> Iterator[float]:
     """Yield the time of each frame in plain PyTorch."""
     if settings.model in PAPER_MODELS:
         from ranet_plugin.models.paper.synthetic import reference_pass
@@ -136,7 +145,7 @@ def _eager_seconds(
         run()
         return (branches * _seconds(run) for _ in count())
     plain = replace(settings, device=device, backend="torch", precision="fp32")
-    return (sum(lap.values()) for lap in play(Tracker(**asdict(plain))))
+    return (sum(lap.values()) for lap in _laps(Tracker(**asdict(plain)), clips))
 
 
 def time_matrix_product(device: str) -> float:

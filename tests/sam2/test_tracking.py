@@ -155,7 +155,7 @@ def test_a_warm_start_imports_no_torch_and_opens_no_socket():
 
 
 def test_bench_reports_stages_and_ratios(capsys):
-    assert main(["bench", "--frames", "4", "--json"]) == 0
+    assert main(["bench", "--frames", "12", "--json"]) == 0
     timing = json.loads(capsys.readouterr().out)
     assert {"encode", "recall", "segment", "outside networks"} <= set(timing["stages_ms"])
     assert timing["speed_up"] == pytest.approx(timing["eager_fp32_ms"] / timing["frame_ms"])
