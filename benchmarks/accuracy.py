@@ -1,6 +1,6 @@
 """The default model's accuracy on real clips and simulated scenes, and what each part adds.
 
-python benchmarks/accuracy.py DATA [--only WORD ...] [--tuning]
+python benchmarks/accuracy.py DATA [--only WORD ...] [--tuning] [--runs N]
 """
 
 import argparse
@@ -9,6 +9,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from functools import partial
+from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -32,6 +33,7 @@ from ranet_plugin.data.boxes import iou
 from ranet_plugin.evaluation.metrics import SequenceScore
 
 _CLIPS = 8
+_NUDGE = 0.003  # pixels: enough for another run to round differently throughout
 _FOUND_WITHIN = 10  # frames
 _CAMERAS = {"aligned": (0, 1, 0), "moved": (1, 0.9, 0), "late": (0, 1, 16)}  # shift, scale, lag
 
@@ -103,8 +105,8 @@ def rows() -> list[Row]:
     return table
 
 
-def follow(video: Video, settings: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
-    """Return N×4 boxes and N confidences."""
+def follow(video: Video, settings: dict[str, Any], nudge: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return N×4 boxes and N confidences, from a first box that is off by `nudge`."""
     first = next(video.frames)
     if "csrt" in settings:
         csrt = cv2.TrackerCSRT.create()  # type: ignore[attr-defined]
@@ -120,16 +122,16 @@ def follow(video: Video, settings: dict[str, Any]) -> tuple[np.ndarray, np.ndarr
         for name, value in PARTS.get(settings.get("without", ""), {}).items():
             stack.enter_context(patch(f"ranet_plugin.{name}", value))
         tracker = Tracker(**{key: value for key, value in settings.items() if key != "without"})
-        results = [tracker.init(video.truth[0], **first, rgb_box=video.rgb_box)]
+        results = [tracker.init(video.truth[0] + nudge, **first, rgb_box=video.rgb_box)]
         results += [tracker.update(**frames) for frames in video.frames]
     return np.array([r.box for r in results]), np.array([r.confidence for r in results])
 
 
-def measure(row: Row, data: Path, index: int) -> list[float]:
+def measure(row: Row, data: Path, index: int, run: int) -> list[float]:
     """AUC and DP20 where the target is there, whether it is held, and the confidence when right
     and when wrong."""
     video = row.make(data, index)
-    boxes, confidence = follow(video, row.settings)
+    boxes, confidence = follow(video, row.settings, run * _NUDGE)
     present, right = np.isfinite(video.truth[:, 0]), iou(boxes, video.truth) > 0.5
     score = SequenceScore.of(boxes[present], video.truth[present])
     held = right[-1]
@@ -145,6 +147,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="a folder with video/, cubes/ and spectra/")
     parser.add_argument("--only", nargs="+", default=[""], help="rows that hold one of these words")
     parser.add_argument("--tuning", action="store_true", help="use the seeds kept for tuning")
+    parser.add_argument("--runs", type=int, default=1, help="average over so many nudged starts")
     parser.add_argument("--each", action="store_true", help="also print each video's AUC")
     args = parser.parse_args()
 
@@ -159,16 +162,20 @@ def main() -> None:
         pending = []
         for row in chosen:
             seed = TUNING_SEED if args.tuning or row.videos.startswith("real") else REPORTING_SEED
-            pending.append(
-                [pool.submit(measure, row, args.data, seed + i) for i in range(row.count)]
-            )
+            jobs = product(range(seed, seed + row.count), range(args.runs))
+            pending.append([pool.submit(measure, row, args.data, *job) for job in jobs])
         for row, futures in zip(chosen, pending, strict=True):
-            auc, dp20, held, *sums = np.array([future.result() for future in futures]).T
+            results = np.array([future.result() for future in futures])
+            by_run = results.reshape(row.count, args.runs, -1)
+            auc, dp20, held, *sums = by_run.mean(1).T
             sure, right, unsure, wrong = np.sum(sums, 1)
             confidence = f"{sure / right:.2f}, " + (f"{unsure / wrong:.2f}" if wrong else "–")
+            error = ""
+            if args.runs > 1:
+                error = f" ± {by_run[..., 0].mean(0).std(ddof=1) / args.runs**0.5:.3f}"
             print(
-                f"| {row.videos} | {row.tracker} | {auc.mean():.3f} | {dp20.mean():.3f} |"
-                f" {auc.min():.3f} | {held.sum():.0f}/{row.count} | {confidence} |",
+                f"| {row.videos} | {row.tracker} | {auc.mean():.3f}{error} | {dp20.mean():.3f} |"
+                f" {auc.min():.3f} | {held.sum():.3g}/{row.count} | {confidence} |",
                 *([auc.round(3).tolist()] if args.each else []),
                 flush=True,
             )

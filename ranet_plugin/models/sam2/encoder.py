@@ -78,6 +78,7 @@ class _Block(nn.Module):
         if self.pools:
             query, x = _pooled(query), _pooled(*widened)
         query, key, value = (self._by_head(part, windows) for part in (query, key, value))
+        # Written out: in bf16, OpenVINO 2026.5 gets torch's fused form wrong for small windows.
         mixed = (query @ key.transpose(1, 2)).softmax(-1) @ value
         x = x + self.out(mixed.unflatten(0, (windows, -1)).transpose(1, 2).reshape(x.shape))
         return x + self.mlp(x)
