@@ -1,4 +1,4 @@
-"""Layers whose structure lets int8 save passes over their inputs."""
+"""Layers that tell int8 where it can save passes over an input, and where to keep out."""
 
 from typing import Any
 
@@ -23,3 +23,7 @@ class Perceptron(nn.Sequential):
 
     def __init__(self, first: nn.Linear, elementwise: nn.Module, second: nn.Linear) -> None:
         super().__init__(first, elementwise, second)
+
+
+class Sensitive(nn.Sequential):
+    """Layers that stay in floating point."""

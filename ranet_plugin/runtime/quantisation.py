@@ -9,8 +9,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ranet_plugin.runtime.layers import Fork, Perceptron
+from ranet_plugin.runtime.layers import Fork, Perceptron, Sensitive
 
+_TO_WEIGHTS = 0.7  # their share of the unevenness, since their rounding is made up for
 _WIDEST_COMPENSATED = 1536  # a wider layer's covariance costs much, and too few samples fill it
 
 
@@ -39,11 +40,12 @@ class Observer:
 
 def observe(module: nn.Module) -> dict[str, Observer]:
     """Start watching the layers worth quantising. Those that read an image are too sensitive."""
+    spared = {x for part in module.modules() if isinstance(part, Sensitive) for x in part.modules()}
     return {
         name: Observer(layer)
         for name, layer in module.named_modules()
         if isinstance(layer, nn.Linear | nn.Conv2d) and layer.weight.shape[1] >= 32
-        if getattr(layer, "groups", 1) == 1
+        if getattr(layer, "groups", 1) == 1 and layer not in spared
     }
 
 
@@ -57,11 +59,7 @@ def quantise(module: nn.Module, observers: dict[str, Observer], bits: int) -> No
             kind = _Linear if isinstance(seen.layer, nn.Linear) else _Convolution
             module.set_submodule(name, kind(seen, levels))
     for name, part in list(module.named_modules()):
-        if (
-            isinstance(part, Perceptron)
-            and isinstance(part[0], _Linear)
-            and isinstance(part[2], _Linear)
-        ):
+        if isinstance(part, Perceptron) and nn.Linear not in map(type, part):
             module.set_submodule(name, _Perceptron(*part))
 
 
@@ -108,12 +106,13 @@ class _Linear(nn.Module):
     def __init__(self, seen: Observer, levels: int) -> None:
         super().__init__()
         layer, mean = seen.layer, seen.total / seen.count
-        # Centre each channel, and share its range with the weights (SmoothQuant).
+        # Centre each channel, and share its range with the weights (SmoothQuant). One that was
+        # quiet in calibration may not be so on real video, so it gets the average range.
         reach = torch.maximum(seen.high - mean, mean - seen.low)
         reach, strength = (
-            v.clamp(min=0.05 * v.mean() + 1e-9) for v in (reach, layer.weight.abs().amax(0))
+            v.clamp(min=v.mean() + 1e-9) for v in (reach, layer.weight.abs().amax(0))
         )
-        gain = (strength / reach).sqrt()
+        gain = strength ** (1 - _TO_WEIGHTS) / reach**_TO_WEIGHTS
         weight = layer.weight / gain
         step = _steps(weight, levels)
         if seen.products is not None:

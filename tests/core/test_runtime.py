@@ -20,7 +20,7 @@ from ranet_plugin.runtime import (
     openvino_export,
 )
 from ranet_plugin.runtime import openvino_backend as backend
-from ranet_plugin.runtime.layers import Fork, Perceptron
+from ranet_plugin.runtime.layers import Fork, Perceptron, Sensitive
 from ranet_plugin.runtime.network import stopwatch
 from ranet_plugin.runtime.torch_backend import TorchProgram
 from ranet_plugin.settings import Settings
@@ -173,6 +173,11 @@ def test_a_graph_that_compiles_wrongly_is_refused():
 def test_a_graph_stays_in_fp32_if_it_does_not_bear_a_precision(backend, precision, bears):
     programs = load_programs(network("head", bears=bears), Engine("cpu", backend, precision))
     assert error(programs) < 1e-5
+
+
+def test_sensitive_layers_are_left_out_of_int8():
+    spared = network(module=lambda: Sensitive(Small()), bears=("int8",))
+    assert error(backend.load(spared, "int8")) < 1e-5
 
 
 @pytest.mark.parametrize(("bf16", "levels"), [(False, 63), (True, 127)])

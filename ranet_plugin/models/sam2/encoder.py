@@ -14,6 +14,7 @@ from transformers import Sam2VideoModel
 
 from ranet_plugin.models.sam2.layers import bare, fork, linear, perceptron, with_affine
 from ranet_plugin.models.sam2.shapes import CROP, GRID, MASK
+from ranet_plugin.runtime.layers import Sensitive
 
 _TILES = CROP // 32  # along a side
 
@@ -25,7 +26,9 @@ class Encode(nn.Module):
         super().__init__()
         hiera = network.vision_encoder.backbone
         self.embed, self.stage_ends = hiera.patch_embed, hiera.stage_ends
-        self.blocks = nn.ModuleList(map(_Block, hiera.blocks))
+        first, *later = map(_Block, hiera.blocks)
+        first.mlp = Sensitive(first.mlp)  # little of the work, but much of int8's error
+        self.blocks = nn.ModuleList([first, *later])
         positions = functional.interpolate(hiera.pos_embed, (MASK, MASK), mode="bicubic")
         windows = hiera.pos_embed_window.tile([MASK // hiera.pos_embed_window.shape[-1]] * 2)
         self.order = nn.Buffer(_order(MASK))
