@@ -33,7 +33,7 @@ from ranet_plugin.data.boxes import iou
 from ranet_plugin.evaluation.metrics import SequenceScore
 
 _CLIPS = 8
-_NUDGE = 0.003  # pixels: enough for another run to round differently throughout
+_NUDGE = 0.25  # pixels: the most by which a later run moves the first box
 _FOUND_WITHIN = 10  # frames
 _CAMERAS = {"aligned": (0, 1, 0), "moved": (1, 0.9, 0), "late": (0, 1, 16)}  # shift, scale, lag
 
@@ -74,8 +74,10 @@ def rows() -> list[Row]:
     for order in ("forwards", "backwards", "mid-way", "every third", "small"):
         real = partial(row, f"real, {order}", partial(clip, order=order), _CLIPS)
         table += [real(), real(csrt=True)]
+        if order in ("forwards", "backwards"):
+            table.append(real(precision="fp32"))
         if order == "forwards":
-            table += [real(precision="fp32"), real(without="the whole-object box")]
+            table += [real(without="the whole-object box")]
             table += [real(without="gliding"), real(without="completing a hidden part")]
     for cube in CUBES:
         table.append(row(f"real, cube of {cube}", partial(clip, cube=cube), _CLIPS))
@@ -105,7 +107,9 @@ def rows() -> list[Row]:
     return table
 
 
-def follow(video: Video, settings: dict[str, Any], nudge: float) -> tuple[np.ndarray, np.ndarray]:
+def follow(
+    video: Video, settings: dict[str, Any], nudge: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Return N×4 boxes and N confidences, from a first box that is off by `nudge`."""
     first = next(video.frames)
     if "csrt" in settings:
@@ -131,7 +135,8 @@ def measure(row: Row, data: Path, index: int, run: int) -> list[float]:
     """AUC and DP20 where the target is there, whether it is held, and the confidence when right
     and when wrong."""
     video = row.make(data, index)
-    boxes, confidence = follow(video, row.settings, run * _NUDGE)
+    shift = np.random.default_rng([index, run]).uniform(-_NUDGE, _NUDGE, 2) * bool(run)
+    boxes, confidence = follow(video, row.settings, np.append(shift, (0, 0)))
     present, right = np.isfinite(video.truth[:, 0]), iou(boxes, video.truth) > 0.5
     score = SequenceScore.of(boxes[present], video.truth[present])
     held = right[-1]
