@@ -38,7 +38,7 @@ def test_the_demo_holds_a_target_that_colour_loses(tmp_path, capsys):
     assert main(["demo", "--out", str(tmp_path)]) == 0
     lines = [line for line in capsys.readouterr().out.splitlines() if "AUC" in line]
     colour, fused = (float(line.split("AUC")[1].split()[0]) for line in lines)
-    assert fused > max(0.7, colour + 0.2)  # rounding alone moves it between 0.76 and 0.89
+    assert fused > max(0.7, colour + 0.2)  # a quarter-pixel shift moves it from 0.76 to 0.89
     with av.open(tmp_path / "demo.mp4") as video:
         assert video.streams.video[0].frames == 50
     assert (tmp_path / "demo.png").is_file()
